@@ -44,7 +44,7 @@ linters:
             - {pkg: github.com/edgefeed/edgefeed/loader, desc: back ends do not know recipes}
             - {pkg: github.com/edgefeed/edgefeed/datasets, desc: back ends do not read files}
         recipes:
-          files: ["**/sampler/*.go", "**/embedding/*.go", "**/internal/recipe/*.go", "**/internal/pipeline/*.go", "!$test"]
+          files: ["**/sampler/*.go", "**/embedding/*.go", "**/internal/pipeline/*.go", "!$test"]
           deny:
             - {pkg: github.com/edgefeed/edgefeed/gpu, desc: recipes reach a back end through internal/op}
             - {pkg: github.com/edgefeed/edgefeed/loader, desc: imports point down}

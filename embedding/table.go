@@ -2,6 +2,8 @@
 // ids outside a table from reaching a trainer.
 package embedding
 
+import "strconv"
+
 // Pruned is the index of a row that was removed from its table. It is not a
 // fault.
 const Pruned = -1
@@ -38,3 +40,13 @@ const (
 	// That trains a real row on junk.
 	Zero
 )
+
+var policyNames = []string{Error: "error", Zero: "zero"}
+
+// String returns the policy's name in lower case.
+func (p Policy) String() string {
+	if int(p) < len(policyNames) {
+		return policyNames[p]
+	}
+	return "policy " + strconv.Itoa(int(p))
+}

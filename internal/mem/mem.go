@@ -22,19 +22,19 @@ func Make[T Scalar](n int) []T {
 }
 
 // SizeOf returns the size of one T in bytes.
-func SizeOf[T Scalar]() int {
+func SizeOf[T any]() int {
 	var zero T
 	return int(unsafe.Sizeof(zero))
 }
 
-// Bytes returns the memory of values, without copying.
-func Bytes[T Scalar](values []T) []byte {
+// Bytes returns the memory of values, without copying. T must hold no pointers.
+func Bytes[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*SizeOf[T]())
 }
 
-// Cast returns data as values of type T, without copying. data must be aligned
-// for T.
-func Cast[T Scalar](data []byte) []T {
+// Cast returns data as values of type T, without copying. T must hold no
+// pointers, and data must be aligned for it.
+func Cast[T any](data []byte) []T {
 	if len(data) == 0 {
 		return []T{}
 	}

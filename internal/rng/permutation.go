@@ -34,23 +34,39 @@ func (s Stream) Permute(n uint64) Permutation {
 
 // At returns the value at position i, which must be below n.
 func (p *Permutation) At(i uint64) uint64 {
-	for i = p.shuffleGrid(i); i >= p.n; {
-		i = p.shuffleGrid(i)
-	}
-	return addModulo(i, p.rotation, p.n)
+	value := [1]uint64{}
+	p.Fill(value[:], i)
+	return value[0]
 }
 
-func (p *Permutation) shuffleGrid(cell uint64) uint64 {
-	shift := p.columnBits & 63
-	columnMask := uint64(1)<<shift - 1
-	row, column, key := cell>>shift, cell&columnMask, p.key
-	for range p.rounds {
-		key += golden
-		row = addModulo(row, scramble(key+column)*p.rows>>32, p.rows)
-		key += golden
-		column = (column + scramble(key+row)) & columnMask
+// Fill sets values[i] to the value at position first+i.
+func (p *Permutation) Fill(values []uint64, first uint64) {
+	for i := range values {
+		values[i] = first + uint64(i)
 	}
-	return row<<shift | column
+	p.shuffleGrid(values)
+	for i := range values {
+		for values[i] >= p.n {
+			p.shuffleGrid(values[i : i+1])
+		}
+		values[i] = addModulo(values[i], p.rotation, p.n)
+	}
+}
+
+// shuffleGrid takes all cells through one round before the next, because each
+// cell's rounds are a long chain of dependent multiplications.
+func (p *Permutation) shuffleGrid(cells []uint64) {
+	shift, rows, key := p.columnBits&63, p.rows, p.key
+	columnMask := uint64(1)<<shift - 1
+	for range p.rounds {
+		rowKey := key + golden
+		key = rowKey + golden
+		for i, cell := range cells {
+			row, column := cell>>shift, cell&columnMask
+			row = addModulo(row, scramble(rowKey+column)*rows>>32, rows)
+			cells[i] = row<<shift | (column+scramble(key+row))&columnMask
+		}
+	}
 }
 
 // scramble is the round function; it returns 32 bits.

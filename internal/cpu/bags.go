@@ -1,0 +1,70 @@
+package cpu
+
+import "github.com/edgefeed/edgefeed/internal/op"
+
+func (p *program) GatherBags(a op.GatherBags) {
+	// Where each bag starts in its source, so that the source's offsets are read
+	// once, in a loop without branches.
+	originsBuf := op.Alloc[int64](p, a.Out.Offsets.Len())
+	p.then(func() {
+		starts, offsets, origins := a.Out.Starts.Host(), a.Out.Offsets.Host(), originsBuf.Host()
+		var bag, total int64
+		for f, feature := range a.Features {
+			starts[f] = bag
+			from := feature.Offsets.Host()
+			for _, node := range feature.Nodes.Values() {
+				offsets[bag], origins[bag] = total, from[node]
+				total += from[node+1] - from[node]
+				bag++
+			}
+		}
+		starts[len(a.Features)], offsets[bag] = bag, total
+		a.Out.Offsets.Count.Set(bag + 1)
+		a.Needed.Set(total)
+		if total > int64(a.Out.Indices.Len()) {
+			return
+		}
+		a.Out.Indices.Count.Set(total)
+
+		for f, feature := range a.Features {
+			bounds, from := offsets[starts[f]:starts[f+1]+1], origins[starts[f]:starts[f+1]]
+			copyBags(a.Out.Indices.Host(), feature.Indices.Host(), bounds, from)
+			if feature.Weights.Present() {
+				copyBags(a.Out.Weights.Host(), feature.Weights.Host(), bounds, from)
+			} else if a.Out.Weights.Present() {
+				weights := a.Out.Weights.Host()[bounds[0]:bounds[len(from)]]
+				for i := range weights {
+					weights[i] = 1
+				}
+			}
+		}
+	})
+}
+
+// copyBags fills dst[bounds[b]:bounds[b+1]] from src[origins[b]:], for each b.
+// It may also overwrite values of dst after the last bag.
+func copyBags[T int64 | float32](dst, src []T, bounds, origins []int64) {
+	// Most bags are short. Copying a fixed run, which the next bag overwrites,
+	// avoids a branch on the length that would stall behind each cache miss.
+	const run = 8
+	for b, origin := range origins {
+		to, from := dst[bounds[b]:], src[origin:]
+		if n := bounds[b+1] - bounds[b]; n > run || len(to) < run || len(from) < run {
+			copy(to[:n], from)
+		} else {
+			values := [run]T(from)
+			*(*[run]T)(to) = values
+		}
+	}
+}
+
+func (p *program) Sanitize(a op.Sanitize) {
+	p.thenEach(func() int { return len(a.Rows) }, 1, func(_, f, _ int) {
+		indices, starts := a.Bags.Indices.Values(), a.Bags.Starts.Host()
+		if len(indices) == 0 {
+			return
+		}
+		offsets := a.Bags.Offsets.Host()[starts[f] : starts[f+1]+1]
+		op.FindFaults(&a.Faults.Host()[f], offsets, indices, a.Rows[f], func(at int64) { indices[at] = 0 })
+	})
+}

@@ -1,0 +1,160 @@
+package cpu
+
+import (
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/edgefeed/edgefeed/internal/op"
+	"github.com/edgefeed/edgefeed/internal/rng"
+)
+
+// handful is the most negatives that are compared with each other directly.
+const handful = 32
+
+func (p *program) DrawTargets(a op.DrawTargets) {
+	p.then(func() { a.Out.Count.Set(int64(a.Sources.Used() * a.K)) })
+	if a.K == 0 {
+		return
+	}
+	seenLen := 0
+	if a.K > handful && !a.Replace {
+		seenLen = 4 << bits.Len(uint(a.K))
+	}
+	seen := perWorker[int32](p, seenLen)
+	p.thenEach(a.Sources.Used, max(1, chunk/a.K), func(worker, from, to int) {
+		d := targetDrawer{
+			space:   a.Space.Host(),
+			key:     rng.At(a.Seed, rng.TargetNegatives, p.step.Number),
+			k:       a.K,
+			replace: a.Replace,
+			seen:    seen[worker].Host(),
+		}
+		if short := d.draw(a.Out.Host()[from*a.K:to*a.K], a.Sources.Host()[from:to], from); short > 0 {
+			atomic.AddInt64(&a.Short.Host()[0], short)
+		}
+	})
+}
+
+type targetDrawer struct {
+	space   op.HostSpace
+	key     rng.Key
+	k       int
+	replace bool
+	// seen is an open-addressed set of slot+1, for more than a handful.
+	seen []int32
+}
+
+// draw fills out for some sources, of which the first is the given item. They
+// must be a single source, or have at most a chunk of negatives together. It
+// returns the number of missing negatives.
+func (d *targetDrawer) draw(out, sources []int32, firstItem int) (short int64) {
+	var suspect [chunk]bool
+	screened := len(out) <= chunk
+	if screened {
+		d.propose(out, suspect[:len(out)], sources, firstItem)
+	}
+	for i, source := range sources {
+		row := out[i*d.k:][:d.k]
+		stream := d.key.Item(uint64(firstItem + i))
+		degree := d.space.Offsets[source+1] - d.space.Offsets[source]
+		switch {
+		case op.Crowded(d.space.Width(source), degree, int64(d.k)):
+			short += d.drawByRank(row, source, stream)
+		case screened:
+			d.drawByRejection(row, source, stream, suspect[i*d.k:][:d.k])
+		default:
+			d.drawByRejection(row, source, stream, nil)
+		}
+		if d.space.PoolNodes != nil {
+			for j, slot := range row {
+				if slot != op.Missing {
+					row[j] = d.space.Target(source, slot)
+				}
+			}
+		}
+	}
+	return short
+}
+
+// propose puts each source's first k trials in out, and marks those that match
+// the filter.
+func (d *targetDrawer) propose(out []int32, suspect []bool, sources []int32, firstItem int) {
+	var offsets, ends [chunk]int64
+	for i, source := range sources {
+		offsets[i], ends[i] = d.space.Offsets[source], d.space.Offsets[source+1]
+	}
+	var probes probeChunk
+	at := 0
+	for i, source := range sources {
+		stream := d.key.Item(uint64(firstItem + i))
+		offset, degree, width := offsets[i], ends[i]-offsets[i], uint64(d.space.Width(source))
+		for trial := range uint64(d.k) {
+			slot := int32(stream.Below(trial, width))
+			out[at] = slot
+			probes.words[at], probes.patterns[at] = op.FilterProbe(source, slot, offset, degree)
+			at++
+		}
+	}
+	probes.match(suspect, d.space.Filter)
+}
+
+// drawByRejection fills row with the first allowed, new proposals. The first
+// len(suspect) of them are in row already, and only the suspects among those can
+// be barred.
+func (d *targetDrawer) drawByRejection(row []int32, source int32, stream rng.Stream, suspect []bool) {
+	if len(d.seen) > 0 {
+		clear(d.seen)
+	}
+	kept := 0
+	for trial, maybeBarred := range suspect {
+		slot := row[trial]
+		if !d.isSelf(source, slot) && (!maybeBarred || !listed(&d.space, source, slot)) && d.isNew(row[:kept], slot) {
+			row[kept] = slot
+			kept++
+		}
+	}
+	for trial := uint64(len(suspect)); kept < len(row); trial++ {
+		slot := int32(stream.Below(trial, uint64(d.space.Width(source))))
+		if !barred(&d.space, source, slot) && d.isNew(row[:kept], slot) {
+			row[kept] = slot
+			kept++
+		}
+	}
+}
+
+func (d *targetDrawer) isSelf(source, slot int32) bool { return slot == source && d.space.BarSelf }
+
+// isNew reports whether slot may join those kept so far.
+func (d *targetDrawer) isNew(kept []int32, slot int32) bool {
+	if len(d.seen) > 0 {
+		return d.insert(slot)
+	}
+	return d.replace || !slices.Contains(kept, slot)
+}
+
+func (d *targetDrawer) insert(slot int32) bool {
+	// Slots are uniform draws, so their low bits serve as the hash.
+	mask := len(d.seen) - 1
+	for at := int(slot) & mask; d.seen[at] != slot+1; at = (at + 1) & mask {
+		if d.seen[at] == 0 {
+			d.seen[at] = slot + 1
+			return true
+		}
+	}
+	return false
+}
+
+func (d *targetDrawer) drawByRank(out []int32, source int32, stream rng.Stream) (short int64) {
+	row := d.space.Row(source)
+	ranks := newRanks(stream, row.Allowed(), d.replace)
+	for j := range out {
+		if rank, ok := ranks.at(j, stream.Bits(uint64(j))); ok {
+			out[j] = row.Nth(rank)
+		} else {
+			out[j] = op.Missing
+			short++
+		}
+	}
+	return short
+}

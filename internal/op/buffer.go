@@ -1,0 +1,148 @@
+package op
+
+import "github.com/edgefeed/edgefeed/internal/mem"
+
+// Region is one allocation. Its size is known when it is recorded, and its
+// place only once the back end has built the program or placed the data.
+type Region struct {
+	Size int
+	// Host is the memory as the host sees it, or nil if it cannot.
+	Host []byte
+	// Addr is the memory as kernels see it, or 0 on the CPU.
+	Addr uint64
+}
+
+// Buf is an array of T within a region. The zero Buf stands for an optional
+// argument that is absent.
+type Buf[T any] struct {
+	region      *Region
+	offset, len int
+}
+
+// Append grows a region by n values of T, aligned for any access, and returns
+// them. The region must not have been placed yet.
+func Append[T any](region *Region, n int) Buf[T] {
+	const align = 16
+	offset := (region.Size + align - 1) / align * align
+	region.Size = offset + n*mem.SizeOf[T]()
+	return Buf[T]{region, offset, n}
+}
+
+// Present reports whether b is a buffer at all; an empty one is.
+func (b Buf[T]) Present() bool { return b.region != nil }
+
+// Len returns the number of values that b has room for.
+func (b Buf[T]) Len() int { return b.len }
+
+// Host returns the values as the host sees them, or nil if b is absent.
+func (b Buf[T]) Host() []T {
+	if b.region == nil {
+		return nil
+	}
+	return mem.Cast[T](b.region.Host[b.offset : b.offset+b.len*mem.SizeOf[T]()])
+}
+
+// Addr returns the device address of the first value, or 0 if b is absent.
+func (b Buf[T]) Addr() uint64 {
+	if b.region == nil {
+		return 0
+	}
+	return b.region.Addr + uint64(b.offset)
+}
+
+// Cell is one number in a program's header: primitives read and write it on the
+// device, and the host can read it after the run.
+type Cell struct{ Buf[int64] }
+
+// Get returns the cell's value, or 0 if it is absent.
+func (c Cell) Get() int64 {
+	if !c.Present() {
+		return 0
+	}
+	return c.Host()[0]
+}
+
+// Set is for primitives that run on the host.
+func (c Cell) Set(value int64) { c.Host()[0] = value }
+
+// List is a buffer of which only the first Count values are in use.
+type List[T any] struct {
+	Buf[T]
+	// Count is absent when all of the buffer is in use.
+	Count Cell
+}
+
+// Full returns the list of all of b's values.
+func Full[T any](b Buf[T]) List[T] { return List[T]{Buf: b} }
+
+// Used returns the number of values in use.
+func (l List[T]) Used() int {
+	if !l.Count.Present() {
+		return l.len
+	}
+	return int(l.Count.Get())
+}
+
+// Values returns the values in use, as the host sees them.
+func (l List[T]) Values() []T {
+	if !l.Present() {
+		return nil
+	}
+	n := l.Used()
+	return l.Host()[:n:n]
+}
+
+// RawList is a List with its element type erased.
+type RawList struct {
+	Bytes    Buf[byte]
+	Count    Cell
+	ElemSize int
+}
+
+// Publish is Recorder.Publish for a typed list. An absent list stays absent.
+func Publish[T any](r Recorder, list List[T]) List[T] {
+	if !list.Present() {
+		return list
+	}
+	size := mem.SizeOf[T]()
+	raw := r.Publish(RawList{Buf[byte]{list.region, list.offset, list.len * size}, list.Count, size})
+	return List[T]{Buf[T]{raw.Bytes.region, raw.Bytes.offset, list.len}, list.Count}
+}
+
+// Layout is the memory that one program owns.
+type Layout struct {
+	// Header holds cells and reports. It is zero when a run starts.
+	Header Region
+	// Work holds the other buffers.
+	Work []*Region
+}
+
+// Size returns the bytes that building the program will take.
+func (l *Layout) Size() int64 {
+	size := int64(l.Header.Size)
+	for _, region := range l.Work {
+		size += int64(region.Size)
+	}
+	return size
+}
+
+// Alloc returns a buffer of n values with no defined content.
+func Alloc[T any](r Recorder, n int) Buf[T] {
+	layout, region := r.Layout(), new(Region)
+	layout.Work = append(layout.Work, region)
+	return Append[T](region, n)
+}
+
+// AllocList returns a list with room for n values and a count of its own.
+func AllocList[T any](r Recorder, n int) List[T] {
+	return List[T]{Alloc[T](r, n), NewCell(r)}
+}
+
+// AllocHeader returns n values in the header, which every run copies to the
+// host; keep them few.
+func AllocHeader[T any](r Recorder, n int) Buf[T] {
+	return Append[T](&r.Layout().Header, n)
+}
+
+// NewCell returns a cell that is 0 when a run starts.
+func NewCell(r Recorder) Cell { return Cell{AllocHeader[int64](r, 1)} }

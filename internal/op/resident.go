@@ -1,0 +1,89 @@
+package op
+
+import (
+	"unsafe"
+
+	"github.com/edgefeed/edgefeed/internal/mem"
+)
+
+// Resident is the read-only data that all of a recipe's programs share, such as
+// the graph. Like a program's buffers it is declared first, so that its size is
+// known before any of it is computed or copied.
+type Resident struct {
+	arrays []residentArray
+	held   map[heldKey]*Region
+	placed int
+}
+
+type residentArray struct {
+	region  *Region
+	load    func() []byte
+	derived bool
+}
+
+type heldKey struct {
+	first unsafe.Pointer
+	size  int
+}
+
+// Hold declares an array that exists already; holding it twice takes its memory
+// once. A nil array gives the absent buffer.
+func Hold[T any](r *Resident, values []T) Buf[T] {
+	if values == nil {
+		return Buf[T]{}
+	}
+	data := mem.Bytes(values)
+	key := heldKey{unsafe.Pointer(unsafe.SliceData(data)), len(data)}
+	if r.held[key] == nil {
+		if r.held == nil {
+			r.held = map[heldKey]*Region{}
+		}
+		r.held[key] = &Region{Size: len(data)}
+		r.arrays = append(r.arrays, residentArray{region: r.held[key], load: func() []byte { return data }})
+	}
+	return Buf[T]{r.held[key], 0, len(values)}
+}
+
+// Derive declares an array of n values, which start as zeros and which fill
+// computes during Load.
+func Derive[T mem.Scalar](r *Resident, n int, fill func([]T)) Buf[T] {
+	region := new(Region)
+	r.arrays = append(r.arrays, residentArray{region: region, derived: true, load: func() []byte {
+		values := mem.Make[T](n)
+		fill(values)
+		return mem.Bytes(values)
+	}})
+	return Append[T](region, n)
+}
+
+// Size returns the bytes that Load will allocate on the device.
+func (r *Resident) Size(device Device) int64 {
+	var size int64
+	for _, array := range r.arrays {
+		if array.derived || !device.OnHost() {
+			size += int64(array.region.Size)
+		}
+	}
+	return size
+}
+
+// Load computes the derived arrays and places everything on the device. If it
+// fails, nothing stays allocated.
+func (r *Resident) Load(device Device) error {
+	for _, array := range r.arrays[r.placed:] {
+		if err := device.Place(array.region, array.load()); err != nil {
+			r.Release(device)
+			return err
+		}
+		r.placed++
+	}
+	return nil
+}
+
+// Release undoes Load.
+func (r *Resident) Release(device Device) {
+	for _, array := range r.arrays[:r.placed] {
+		device.Release(array.region)
+	}
+	r.placed = 0
+}

@@ -1,0 +1,152 @@
+package op
+
+import (
+	"slices"
+	"sort"
+)
+
+// Space says which targets each source may take as a negative.
+//
+// A source draws among the slots of its row, less the barred ones. Without
+// pools a slot is simply a target. With pools, each source has its own sorted
+// range of PoolNodes, and a slot is a position in that range.
+type Space struct {
+	Sources, Targets int
+	// Source u may not take the sorted slots Barred[Offsets[u]:Offsets[u+1]].
+	Offsets Buf[int64]
+	Barred  Buf[int32]
+	// Filter is FillFilter's summary of Barred.
+	Filter Buf[uint64]
+	// BarSelf also bars slot u in row u. It is never set with pools.
+	BarSelf bool
+	// Source u's pool is PoolNodes[PoolStart[u]:][:PoolSize[u]].
+	PoolNodes, PoolStart, PoolSize Buf[int32]
+}
+
+// HostSpace is a Space in host memory.
+type HostSpace struct {
+	Sources, Targets               int
+	Offsets                        []int64
+	Barred                         []int32
+	Filter                         []uint64
+	BarSelf                        bool
+	PoolNodes, PoolStart, PoolSize []int32
+}
+
+// Host returns the space as the host sees it.
+func (s *Space) Host() HostSpace {
+	return HostSpace{
+		s.Sources, s.Targets, s.Offsets.Host(), s.Barred.Host(), s.Filter.Host(), s.BarSelf,
+		s.PoolNodes.Host(), s.PoolStart.Host(), s.PoolSize.Host(),
+	}
+}
+
+// Hold declares the space as resident data, with a filter in place of its own.
+func (s *HostSpace) Hold(r *Resident, workers int) Space {
+	filter := Derive(r, FilterLen(len(s.Barred)), func(words []uint64) { FillFilter(words, s.Offsets, s.Barred, workers) })
+	return Space{
+		s.Sources, s.Targets, Hold(r, s.Offsets), Hold(r, s.Barred), filter, s.BarSelf,
+		Hold(r, s.PoolNodes), Hold(r, s.PoolStart), Hold(r, s.PoolSize),
+	}
+}
+
+// Width returns the number of slots in a source's row.
+func (s *HostSpace) Width(source int32) int64 {
+	if s.PoolSize != nil {
+		return int64(s.PoolSize[source])
+	}
+	return int64(s.Targets)
+}
+
+// Target returns the node that a slot of a source's row stands for.
+func (s *HostSpace) Target(source, slot int32) int32 {
+	if s.PoolSize != nil {
+		return s.PoolNodes[s.PoolStart[source]+slot]
+	}
+	return slot
+}
+
+// SlotsBelow returns how many slots of a source's row stand for nodes below the
+// given one.
+func (s *HostSpace) SlotsBelow(source int32, node int64) int64 {
+	if s.PoolSize == nil {
+		return node
+	}
+	pool := s.PoolNodes[s.PoolStart[source]:][:s.PoolSize[source]]
+	return int64(sort.Search(len(pool), func(slot int) bool { return int64(pool[slot]) >= node }))
+}
+
+// Row returns the slots of one source.
+func (s *HostSpace) Row(source int32) Row {
+	row := Row{Barred: s.Barred[s.Offsets[source]:s.Offsets[source+1]], Width: s.Width(source), Self: Missing}
+	if s.BarSelf {
+		if _, listed := slices.BinarySearch(row.Barred, source); !listed {
+			row.Self = source
+		}
+	}
+	return row
+}
+
+// Row is the slots [0, Width) less Barred and Self.
+type Row struct {
+	Barred []int32
+	Width  int64
+	// Self is one more barred slot that is not in Barred, or Missing.
+	Self int32
+}
+
+// AllBarred yields Barred and Self together, in ascending order.
+func (r Row) AllBarred(yield func(int32) bool) {
+	self := r.Self
+	for _, slot := range r.Barred {
+		if self != Missing && self < slot {
+			if !yield(self) {
+				return
+			}
+			self = Missing
+		}
+		if !yield(slot) {
+			return
+		}
+	}
+	if self != Missing {
+		yield(self)
+	}
+}
+
+// Allowed returns the number of allowed slots.
+func (r Row) Allowed() int64 { return r.AllowedBelow(r.Width) }
+
+// AllowedBelow returns the number of allowed slots below the given one.
+func (r Row) AllowedBelow(slot int64) int64 {
+	barred := len(r.Barred)
+	if slot < r.Width {
+		barred, _ = slices.BinarySearch(r.Barred, int32(slot))
+	}
+	if r.Self != Missing && int64(r.Self) < slot {
+		barred++
+	}
+	return slot - int64(barred)
+}
+
+// Nth returns the allowed slot of the given rank, counting from 0.
+func (r Row) Nth(rank int64) int32 {
+	slot := r.nthUnlisted(rank)
+	if r.Self != Missing && slot >= r.Self {
+		return r.nthUnlisted(rank + 1)
+	}
+	return slot
+}
+
+func (r Row) nthUnlisted(rank int64) int32 {
+	// Barred[j]-j slots below Barred[j] are free.
+	skipped := sort.Search(len(r.Barred), func(j int) bool { return int64(r.Barred[j])-int64(j) > rank })
+	return int32(rank + int64(skipped))
+}
+
+// Crowded reports whether drawing by rejection could fail more than half of its
+// trials, given the slots in all, those that are listed as barred, and the
+// draws wanted. One more is reckoned for a barred self-loop.
+func Crowded(slots, barred, wanted int64) bool {
+	return barred+wanted+1 > slots/2
+}
