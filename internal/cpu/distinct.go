@@ -15,8 +15,8 @@ func (p *program) DistinctPairs(a op.DistinctPairs) {
 	againBuf := op.Alloc[uint64](p, capacity/32+1)
 	repeatsBuf := op.Alloc[uint64](p, capacity/64+1)
 	sorter := newSorter(p, capacity)
-	packing := pairPacking{uint(bits.Len(uint(a.Targets - 1))), a.Unordered}
-	keyBits := bits.Len(uint(a.Sources-1)) + int(packing.targetBits)
+	keyBits, targetBits := a.KeyBits()
+	packing := pairPacking{uint(targetBits), a.Unordered}
 
 	p.then(func() {
 		src, dst := a.In.Src.Values(), a.In.Dst.Values()

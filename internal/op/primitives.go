@@ -1,5 +1,7 @@
 package op
 
+import "math/bits"
+
 // Primitives are the only operations with one body for each back end. Each has
 // a plain loop in internal/conformance as its specification, and both bodies
 // must give its bytes.
@@ -110,6 +112,12 @@ type DistinctPairs struct {
 	Sources, Targets int
 	Unordered        bool
 	Out              Pairs
+}
+
+// KeyBits returns the significant bits of a pair packed as source<<targetBits|target.
+func (d DistinctPairs) KeyBits() (keyBits, targetBits int) {
+	targetBits = bits.Len(uint(d.Targets - 1))
+	return bits.Len(uint(d.Sources-1)) + targetBits, targetBits
 }
 
 // Unique lists the distinct ids of all its parts in Nodes, in ascending order,

@@ -42,11 +42,16 @@ type Key struct{ offset, mask uint64 }
 // At returns the key of (seed, stage, step). Each coordinate is mixed before
 // the next is added, so seed 0 at step 1 is unrelated to seed 1 at step 0.
 func At(seed uint64, stage Stage, step int64) Key {
-	base := Mix(Mix(seed+golden) + uint64(stage)*golden)
+	base := Base(seed, stage)
 	return Key{
 		offset: Mix(base + uint64(step)*golden),
 		mask:   Mix(Mix(base) + uint64(step)*golden),
 	}
+}
+
+// Base is the part of At that does not depend on the step.
+func Base(seed uint64, stage Stage) uint64 {
+	return Mix(Mix(seed+golden) + uint64(stage)*golden)
 }
 
 // Stream is the sequence of trials of one item.

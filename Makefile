@@ -1,0 +1,72 @@
+# The pure Go build needs none of this: use go build and go test. These targets are
+# for the CUDA build and for checks. docs/gpu.md explains them.
+
+# Where `make tools` installs the pinned compiler and linters, with micromamba.
+TOOLS ?= $(CURDIR)/.tools
+NVCC_VERSION := 12.9.86
+LINT_PACKAGES := golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
+
+# Building the Go code needs only a toolkit's cuda.h and link stub, 12 or 13.
+CUDA_HOME ?= $(firstword $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))) $(wildcard /usr/local/cuda) $(TOOLS)/cuda)
+CUDA_INCLUDE = $(dir $(firstword $(wildcard $(CUDA_HOME)/targets/*/include/cuda.h $(CUDA_HOME)/include/cuda.h)))
+CUDA_ENV = $(if $(CUDA_INCLUDE),,$(error no CUDA toolkit found: set CUDA_HOME, or run make tools)) \
+	CGO_ENABLED=1 \
+	CGO_CFLAGS="-O2 -I$(CURDIR)/gpu/cuda13 -I$(CUDA_INCLUDE) -Wno-deprecated-declarations" \
+	CGO_LDFLAGS="-L$(CUDA_INCLUDE)../lib/stubs -L$(CUDA_INCLUDE)../lib64/stubs"
+
+.PHONY: cuda cuda-env cuda-vet kernels check-kernels gpu-pack lint tools
+
+cuda: ## build/edgefeed, with the GPU back end
+	$(CUDA_ENV) go build -tags cuda -o build/edgefeed ./cmd/edgefeed
+
+cuda-env: ## the variables for your own go commands: eval "$(make -s cuda-env)"
+	@echo 'export $(strip $(CUDA_ENV))'
+
+cuda-vet:
+	$(CUDA_ENV) go vet -tags cuda ./...
+
+lint:
+	$(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners ./...
+	$(CUDA_ENV) $(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners --build-tags cuda ./gpu/...
+	$(TOOLS)/lint/bin/ruff check .
+	$(TOOLS)/lint/bin/mypy
+
+tools: $(TOOLS)/cuda/bin/nvcc $(TOOLS)/lint/bin/golangci-lint
+
+$(TOOLS)/cuda/bin/nvcc:
+	micromamba create -y -q -p $(TOOLS)/cuda -c conda-forge cuda-version=12.9 \
+		cuda-nvcc-impl=$(NVCC_VERSION) cuda-driver-dev cuda-cudart-dev cuda-cccl=12.9.27
+
+$(TOOLS)/lint/bin/golangci-lint:
+	micromamba create -y -q -p $(TOOLS)/lint -c conda-forge $(LINT_PACKAGES)
+
+# The fatbins are committed. The pinned nvcc gives the same bytes everywhere, which is
+# how check-kernels can tell that they match their sources.
+FATBINS := $(patsubst kernels/%.cu,%.fatbin,$(wildcard kernels/*.cu))
+NVCC_FLAGS := -fatbin -O3 -std=c++17 --fmad=false -Werror all-warnings -Xfatbin -compress-all \
+	-gencode arch=compute_80,code=sm_80 -gencode 'arch=compute_90,code=[sm_90,compute_90]'
+
+build/fatbin/%.fatbin: kernels/%.cu $(wildcard kernels/*.h kernels/*.cuh) | $(TOOLS)/cuda/bin/nvcc
+	@mkdir -p $(@D)
+	cd kernels && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) $*.cu -o ../$@
+
+kernels: $(addprefix build/fatbin/,$(FATBINS))
+	rm -f kernels/fatbin/*.fatbin
+	cp $^ kernels/fatbin/
+
+check-kernels: $(addprefix build/fatbin/,$(FATBINS))
+	@diff -r build/fatbin kernels/fatbin || { echo 'the fatbins are stale: run make kernels'; exit 1; }
+
+# One archive with every test that uses a GPU, the command and the peers' benchmarks,
+# for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh.
+GPU_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/internal\/testdevice[] ]/ {print $$1}')
+PACK := build/gpu-pack
+
+gpu-pack:
+	rm -rf $(PACK) && mkdir -p $(PACK)/tests
+	$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $(PACK)/tests/ $(GPU_PACKAGES)
+	$(CUDA_ENV) go build -tags cuda -ldflags='-s -w' -o $(PACK)/edgefeed ./cmd/edgefeed
+	cp -r bench $(PACK)/bench
+	cp gpu/run.sh $(PACK)/run.sh
+	$(if $(DATA),cp -r $(DATA) $(PACK)/data && chmod -R u+w $(PACK)/data)
+	tar -C build -czf $(PACK).tar.gz gpu-pack

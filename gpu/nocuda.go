@@ -1,0 +1,22 @@
+//go:build !cuda
+
+package gpu
+
+import (
+	"github.com/edgefeed/edgefeed/device"
+)
+
+// Device is one GPU. This build cannot open any.
+type Device struct{ device.Device }
+
+// List describes the GPUs that the process can see, by ordinal.
+func List() ([]Info, error) { return nil, ErrNotBuilt }
+
+// Open returns the GPU with the given ordinal.
+func Open(int) (*Device, error) { return nil, ErrNotBuilt }
+
+// Close gives the GPU up.
+func (*Device) Close() {}
+
+// CopyToHost returns a copy of an array on the GPU.
+func CopyToHost[T any](*Device, device.Array[T]) ([]T, error) { return nil, ErrNotBuilt }

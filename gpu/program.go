@@ -1,0 +1,121 @@
+//go:build cuda
+
+package gpu
+
+import (
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/edgefeed/edgefeed/internal/op"
+)
+
+// program is one slot: its memory, its CUDA graph and the stream that replays it.
+type program struct {
+	device *Device
+	graph  cudaGraph
+	stream cu.Stream
+	// done follows each run; consumed follows the consumer's work on its results.
+	done, consumed cu.Event
+	// step is in pinned memory, where the first kernel reads it.
+	step *op.Step
+	// undo frees what was allocated, last first.
+	undo []func()
+}
+
+func (r *recorder) Build() (op.Program, error) {
+	p := &program{device: r.device}
+	err := r.device.acquire(func() error {
+		err := p.build(r)
+		if err != nil {
+			p.free()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *program) build(r *recorder) (err error) {
+	stagedHeader := r.frame()
+	if err := p.allocate(r); err != nil {
+		return err
+	}
+	r.layout.Header.Host = stagedHeader.Host()
+	p.step = &r.step.Host()[0]
+
+	for _, t := range r.tables {
+		if err := p.device.upload(t.addr(), t.content()); err != nil {
+			return err
+		}
+	}
+	calls := make([]kernelCall, len(r.launches))
+	for i, pending := range r.launches {
+		calls[i] = kernelCall{grid: pending.grid, args: pending.args()}
+		if calls[i].function, err = p.device.function(pending.kernel); err != nil {
+			return err
+		}
+	}
+	if p.graph, err = newGraph(calls); err != nil {
+		return err
+	}
+	p.undo = append(p.undo, p.graph.destroy)
+
+	for _, event := range []*cu.Event{&p.done, &p.consumed} {
+		if *event, err = cu.MakeEvent(cu.DisableTiming); err != nil {
+			return failed("creating an event", err)
+		}
+		p.undo = append(p.undo, func() { _ = cu.DestroyEvent(event) })
+	}
+	if p.stream, err = cu.MakeStream(cu.NonBlocking); err != nil {
+		return failed("creating a stream", err)
+	}
+	p.undo = append(p.undo, func() {
+		_ = p.stream.Synchronize() // the consumer may still be reading
+		_ = p.stream.Destroy()
+	})
+	return nil
+}
+
+// allocate gives each buffer an allocation of its own, so that compute-sanitizer sees a
+// kernel that runs from one into the next.
+func (p *program) allocate(r *recorder) error {
+	for _, region := range append([]*op.Region{&r.layout.Header}, r.layout.Work...) {
+		if err := allocate(region); err != nil {
+			return err
+		}
+		p.undo = append(p.undo, func() { free(region) })
+	}
+	pinned, err := allocPinned(r.staging.Size)
+	if err != nil {
+		return err
+	}
+	start := unsafe.Pointer(&pinned[0])
+	r.staging.Host, r.staging.Addr = pinned, uint64(uintptr(start))
+	p.undo = append(p.undo, func() { _ = cu.MemFreeHost(start) })
+	return nil
+}
+
+func (p *program) Start(step op.Step) error {
+	*p.step = step
+	return p.graph.launch(p.device.context, p.stream, p.done)
+}
+
+func (p *program) Wait() error { return failed("making a batch", p.done.Synchronize()) }
+
+func (p *program) Event() uintptr { return handle[uintptr](p.done) }
+
+func (p *program) After(stream uintptr) error {
+	return awaitStream(p.device.context, p.stream, stream, p.consumed)
+}
+
+func (p *program) Close() { p.device.release(p.free) }
+
+func (p *program) free() {
+	for i := len(p.undo) - 1; i >= 0; i-- {
+		p.undo[i]()
+	}
+	p.undo = nil
+}

@@ -1,0 +1,26 @@
+// The kernels that open and close every run.
+#pragma once
+#include "args.h"
+
+// Clears the header and the scratch that must start as zeros, and puts the step at
+// the front of the header. Sizes are in units of 16 bytes.
+typedef struct BeginRun {
+  PTR(const Step) hostStep;
+  PTR(void) header;
+  int64_t headerUnits;
+  PTR(void) zeroed;
+  int64_t zeroedUnits;
+} BeginRun;
+
+typedef struct Published {
+  PTR(const char) from;
+  PTR(char) to;
+  Count count;
+  int64_t elemSize;
+} Published;
+
+// Copies list blockIdx.y to pinned host memory. A copy node could not do this, since
+// only the device knows how much of each list is in use.
+typedef struct PublishLists {
+  PTR(const Published) lists;
+} PublishLists;
