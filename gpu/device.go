@@ -25,7 +25,7 @@ type Device struct {
 	info            Info
 	multiprocessors int
 	context         cu.CUContext
-	modules         []cu.Module
+	modules         []module
 	// copies carries uploads and downloads, clear of the caller's default stream.
 	copies cu.Stream
 
@@ -33,6 +33,11 @@ type Device struct {
 	// users counts placed regions and built programs, which outlive Close.
 	users  int
 	closed bool
+}
+
+type module struct {
+	kernels.Family
+	cu.Module
 }
 
 var errClosed = errors.New("the GPU was used after Close")
@@ -86,16 +91,16 @@ func Open(ordinal int) (*Device, error) {
 }
 
 func (d *Device) load() error {
-	images, err := kernels.Images()
+	families, err := kernels.Families()
 	if err != nil {
 		return err
 	}
-	for _, image := range images {
-		module, err := cu.LoadData(string(image))
+	for _, family := range families {
+		loaded, err := cu.LoadData(string(family.Image))
 		if err != nil {
 			return failed("loading the kernels, which need a driver for CUDA 12 or later", err)
 		}
-		d.modules = append(d.modules, module)
+		d.modules = append(d.modules, module{family, loaded})
 	}
 	d.copies, err = cu.MakeStream(cu.NonBlocking)
 	return failed("creating a stream", err)
@@ -257,12 +262,13 @@ func CopyToHost[T any](d *Device, array device.Array[T]) ([]T, error) {
 	})
 }
 
-// function finds a kernel in whichever family has it.
-func (d *Device) function(name string) (cu.Function, error) {
+// kernel returns the kernel whose argument is the named struct.
+func (d *Device) kernel(args string) (cu.Function, error) {
 	for _, module := range d.modules {
-		if function, err := module.Function(name); !errors.Is(err, cu.NotFound) {
-			return function, failed("loading the kernel "+name, err)
+		if module.Takes(args) {
+			function, err := module.Function("run" + args)
+			return function, failed("loading the kernel for "+args, err)
 		}
 	}
-	return cu.Function{}, fmt.Errorf("no fatbin has the kernel %s: run `make kernels`", name)
+	return cu.Function{}, fmt.Errorf("no fatbin has a kernel for %s: run `make kernels`", args)
 }

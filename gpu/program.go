@@ -54,7 +54,7 @@ func (p *program) build(r *recorder) (err error) {
 	calls := make([]kernelCall, len(r.launches))
 	for i, pending := range r.launches {
 		calls[i] = kernelCall{grid: pending.grid, args: pending.args()}
-		if calls[i].function, err = p.device.function(pending.kernel); err != nil {
+		if calls[i].function, err = p.device.kernel(pending.kernel); err != nil {
 			return err
 		}
 	}

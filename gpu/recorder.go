@@ -79,7 +79,7 @@ func (r *recorder) Publish(list op.RawList) op.RawList {
 
 // launch appends the kernel that is named after its argument struct.
 func launch[Args any](r *recorder, g grid, args func() Args) {
-	name := "run" + strings.TrimPrefix(reflect.TypeFor[Args]().Name(), "_Ctype_struct_")
+	name := strings.TrimPrefix(reflect.TypeFor[Args]().Name(), "_Ctype_struct_")
 	r.launches = append(r.launches, pendingLaunch{name, g, func() []byte { return mem.Bytes([]Args{args()}) }})
 }
 
