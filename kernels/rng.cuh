@@ -26,7 +26,7 @@ struct Stream {
 // The seed and the stage never change between runs, so the host mixes them into base.
 struct Key {
   uint64_t offset, mask;
-  __device__ Key(uint64_t base, int64_t step) : offset(mix(base + step * GOLDEN)), mask(mix(mix(base) + step * GOLDEN)) {}
+  __device__ Key(uint64_t base, int64_t step) : offset(mix(base + step * GOLDEN)), mask(mix(mix(~base) + step * GOLDEN)) {}
   __device__ Stream item(uint64_t item) const { return {mix(offset + item * GOLDEN) ^ mask}; }
 };
 

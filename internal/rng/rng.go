@@ -45,7 +45,7 @@ func At(seed uint64, stage Stage, step int64) Key {
 	base := Base(seed, stage)
 	return Key{
 		offset: Mix(base + uint64(step)*golden),
-		mask:   Mix(Mix(base) + uint64(step)*golden),
+		mask:   Mix(Mix(^base) + uint64(step)*golden),
 	}
 }
 
