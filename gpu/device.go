@@ -11,8 +11,6 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/edgefeed/edgefeed/device"
-	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/kernels"
 )
@@ -26,6 +24,8 @@ type Device struct {
 	multiprocessors int
 	context         cu.CUContext
 	modules         []module
+	// functions holds the kernels that have been looked up, by name.
+	functions sync.Map
 	// copies carries uploads and downloads, clear of the caller's default stream.
 	copies cu.Stream
 
@@ -235,11 +235,34 @@ func free(region *op.Region) {
 	}
 }
 
+// allocatePinned places a region in host memory that kernels can use too.
+func allocatePinned(region *op.Region) error {
+	pinned, err := allocPinned(max(region.Size, 1))
+	if err == nil {
+		region.Host, region.Addr = pinned, uint64(uintptr(unsafe.Pointer(&pinned[0])))
+	}
+	return err
+}
+
+func freePinned(region *op.Region) {
+	if region.Addr != 0 {
+		_ = cu.MemFreeHost(unsafe.Pointer(&region.Host[0]))
+		region.Host, region.Addr = nil, 0
+	}
+}
+
 func (d *Device) upload(to uint64, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
 	return d.finishCopy(cu.MemcpyHtoDAsync(cu.DevicePtr(to), unsafe.Pointer(&data[0]), int64(len(data)), d.copies), data)
+}
+
+func (d *Device) download(data []byte, from uint64) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return d.finishCopy(cu.MemcpyDtoHAsync(unsafe.Pointer(&data[0]), cu.DevicePtr(from), int64(len(data)), d.copies), data)
 }
 
 func (d *Device) finishCopy(err error, hostMemory []byte) error {
@@ -250,23 +273,17 @@ func (d *Device) finishCopy(err error, hostMemory []byte) error {
 	return failed("copying between host and GPU", err)
 }
 
-// CopyToHost returns a copy of an array on the GPU.
-func CopyToHost[T any](d *Device, array device.Array[T]) ([]T, error) {
-	values := make([]T, array.Len)
-	data := mem.Bytes(values)
-	if len(data) == 0 {
-		return values, nil
-	}
-	return values, d.use(func() error {
-		return d.finishCopy(cu.MemcpyDtoHAsync(unsafe.Pointer(&data[0]), cu.DevicePtr(array.Ptr), int64(len(data)), d.copies), data)
-	})
-}
-
 // kernel returns the kernel whose argument is the named struct.
 func (d *Device) kernel(args string) (cu.Function, error) {
+	if function, ok := d.functions.Load(args); ok {
+		return function.(cu.Function), nil
+	}
 	for _, module := range d.modules {
 		if module.Takes(args) {
 			function, err := module.Function("run" + args)
+			if err == nil {
+				d.functions.Store(args, function)
+			}
 			return function, failed("loading the kernel for "+args, err)
 		}
 	}

@@ -2,8 +2,8 @@
 
 package gpu
 
-// This file has the driver calls that gorgonia.org/cu lacks: pinned memory and
-// launching graphs. Those made for every batch set the context themselves, so that each
+// This file has the driver calls that gorgonia.org/cu lacks: pinned memory, launching
+// graphs and using the caller's streams. Those made for every batch set the context themselves, so that each
 // is one cgo call and needs no locked thread.
 
 /*
@@ -29,6 +29,23 @@ static CUresult launchGraph(CUcontext context, CUgraphExec graph, CUstream strea
 	return result;
 }
 
+static CUresult launchKernel(CUfunction function, unsigned blocksX, unsigned blocksY, unsigned threads,
+		uintptr_t stream, void *args) {
+	return cuLaunchKernel(function, blocksX, blocksY, 1, threads, 1, 1, 0, (CUstream)stream, &args, NULL);
+}
+
+static CUresult replayGraph(CUgraphExec graph, uintptr_t stream) { return cuGraphLaunch(graph, (CUstream)stream); }
+
+static CUresult recordEvent(CUevent event, uintptr_t stream) { return cuEventRecord(event, (CUstream)stream); }
+
+static CUresult queueUpload(CUdeviceptr to, void *from, size_t size, uintptr_t stream) {
+	return cuMemcpyHtoDAsync(to, from, size, (CUstream)stream);
+}
+
+static CUresult queueClear(CUdeviceptr at, size_t size, uintptr_t stream) {
+	return cuMemsetD8Async(at, 0, size, (CUstream)stream);
+}
+
 static CUresult awaitStream(CUcontext context, CUstream waiter, uintptr_t awaited, CUevent marker) {
 	CUresult result = cuCtxPushCurrent(context);
 	if (result) return result;
@@ -45,6 +62,8 @@ import (
 	"unsafe"
 
 	"gorgonia.org/cu"
+
+	"github.com/edgefeed/edgefeed/internal/op"
 )
 
 // handle returns the driver's handle inside one of cu's single-field wrappers.
@@ -127,4 +146,33 @@ func (g cudaGraph) destroy() { C.cuGraphExecDestroy(g.exec) }
 func awaitStream(context cu.CUContext, waiter cu.Stream, awaited uintptr, marker cu.Event) error {
 	return check("waiting for the consumer's stream",
 		C.awaitStream(handle[C.CUcontext](context), handle[C.CUstream](waiter), C.uintptr_t(awaited), handle[C.CUevent](marker)))
+}
+
+// callerStream is a stream that came from the caller as a number. Its methods need the
+// context to be current.
+type callerStream C.uintptr_t
+
+func (s callerStream) launch(call kernelCall) error {
+	return check("launching a kernel", C.launchKernel(handle[C.CUfunction](call.function),
+		C.uint(call.grid.x), C.uint(call.grid.y), blockThreads, C.uintptr_t(s), unsafe.Pointer(&call.args[0])))
+}
+
+func (s callerStream) replay(g cudaGraph) error {
+	return check("launching a graph", C.replayGraph(g.exec, C.uintptr_t(s)))
+}
+
+func (s callerStream) record(event cu.Event) error {
+	return check("recording an event", C.recordEvent(handle[C.CUevent](event), C.uintptr_t(s)))
+}
+
+// upload has finished with pageable data when it returns.
+func (s callerStream) upload(to uint64, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return check("copying to the GPU", C.queueUpload(C.CUdeviceptr(to), unsafe.Pointer(&data[0]), C.size_t(len(data)), C.uintptr_t(s)))
+}
+
+func (s callerStream) clear(region *op.Region) error {
+	return check("clearing memory", C.queueClear(C.CUdeviceptr(region.Addr), C.size_t(region.Size), C.uintptr_t(s)))
 }

@@ -20,3 +20,17 @@ func (*Device) Close() {}
 
 // CopyToHost returns a copy of an array on the GPU.
 func CopyToHost[T any](*Device, device.Array[T]) ([]T, error) { return nil, ErrNotBuilt }
+
+// CopyToDevice returns a copy of values on the GPU, which must be passed to Free.
+func CopyToDevice[T any](*Device, []T) (device.Array[T], error) {
+	return device.Array[T]{}, ErrNotBuilt
+}
+
+// Free frees an array that CopyToDevice returned.
+func Free[T any](*Device, device.Array[T]) {}
+
+// NewStream returns a stream, which must be passed to FreeStream.
+func (*Device) NewStream() (device.Stream, error) { return 0, ErrNotBuilt }
+
+// FreeStream waits for the work on a stream that NewStream returned, and destroys it.
+func (*Device) FreeStream(device.Stream) {}

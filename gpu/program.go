@@ -3,8 +3,6 @@
 package gpu
 
 import (
-	"unsafe"
-
 	"gorgonia.org/cu"
 
 	"github.com/edgefeed/edgefeed/internal/op"
@@ -51,12 +49,9 @@ func (p *program) build(r *recorder) (err error) {
 			return err
 		}
 	}
-	calls := make([]kernelCall, len(r.launches))
-	for i, pending := range r.launches {
-		calls[i] = kernelCall{grid: pending.grid, args: pending.args()}
-		if calls[i].function, err = p.device.kernel(pending.kernel); err != nil {
-			return err
-		}
+	calls, err := r.resolve()
+	if err != nil {
+		return err
 	}
 	if p.graph, err = newGraph(calls); err != nil {
 		return err
@@ -88,13 +83,10 @@ func (p *program) allocate(r *recorder) error {
 		}
 		p.undo = append(p.undo, func() { free(region) })
 	}
-	pinned, err := allocPinned(r.staging.Size)
-	if err != nil {
+	if err := allocatePinned(&r.staging); err != nil {
 		return err
 	}
-	start := unsafe.Pointer(&pinned[0])
-	r.staging.Host, r.staging.Addr = pinned, uint64(uintptr(start))
-	p.undo = append(p.undo, func() { _ = cu.MemFreeHost(start) })
+	p.undo = append(p.undo, func() { freePinned(&r.staging) })
 	return nil
 }
 

@@ -126,10 +126,16 @@ func (r *recorder) frame() op.Buf[byte] {
 	})
 	r.launches = append(r.launches, body...)
 
-	lists := table(r, 1+len(r.published), func(i int) C.Published {
-		if i == len(r.published) {
-			return C.Published{from: C.uint64_t(header.Addr), to: ptr(stagedHeader), count: C.Count{capacity: C.int64_t(header.Size)}, elemSize: 1}
-		}
+	r.published = append(r.published, publishedList{
+		op.RawList{Bytes: op.Whole(header), ElemSize: 1}, op.RawList{Bytes: stagedHeader, ElemSize: 1},
+	})
+	r.publishLists()
+	return stagedHeader
+}
+
+// publishLists appends the kernel that copies the published lists to staging.
+func (r *recorder) publishLists() {
+	lists := table(r, len(r.published), func(i int) C.Published {
 		from, to := r.published[i].from, r.published[i].to
 		return C.Published{
 			from: ptr(from.Bytes), to: ptr(to.Bytes), elemSize: C.int64_t(from.ElemSize),
@@ -140,7 +146,18 @@ func (r *recorder) frame() op.Buf[byte] {
 	const mostBlocksPerList = 16
 	g := grid{min(threads(units(r.staging.Size)).x, mostBlocksPerList), lists.Len()}
 	launch(r, g, func() C.PublishLists { return C.PublishLists{lists: ptr(lists)} })
-	return stagedHeader
+}
+
+// resolve returns the launches as calls, once every buffer has its address.
+func (r *recorder) resolve() (calls []kernelCall, err error) {
+	calls = make([]kernelCall, len(r.launches))
+	for i, pending := range r.launches {
+		calls[i] = kernelCall{grid: pending.grid, args: pending.args()}
+		if calls[i].function, err = r.device.kernel(pending.kernel); err != nil {
+			return nil, err
+		}
+	}
+	return calls, nil
 }
 
 func ptr[T any](b op.Buf[T]) C.uint64_t { return C.uint64_t(b.Addr()) }

@@ -9,6 +9,14 @@ KERNEL(BeginRun) {
   for (int64_t i = threadIndex(); i < a.zeroedUnits; i += gridThreads()) static_cast<uint4 *>(a.zeroed)[i] = uint4{};
 }
 
+KERNEL(EndCall) {
+  uint4 *zeroed = static_cast<uint4 *>(a.zeroed);
+  for (int64_t i = threadIndex(); i < a.zeroedUnits; i += gridThreads()) {
+    if (i < a.headerUnits) static_cast<uint4 *>(a.hostHeader)[i] = zeroed[i];
+    zeroed[i] = uint4{};
+  }
+}
+
 KERNEL(PublishLists) {
   Published list = a.lists[blockIdx.y];
   int64_t bytes = used(list.count) * list.elemSize, units = bytes / sizeof(uint4);

@@ -12,6 +12,15 @@ typedef struct BeginRun {
   int64_t zeroedUnits;
 } BeginRun;
 
+// Closes a launcher's run: copies the header, which is the front of zeroed, to the host,
+// and clears all of zeroed for the next run. Sizes are in units of 16 bytes.
+typedef struct EndCall {
+  PTR(void) zeroed;
+  int64_t zeroedUnits;
+  PTR(void) hostHeader;
+  int64_t headerUnits;
+} EndCall;
+
 typedef struct Published {
   PTR(const char) from;
   PTR(char) to;

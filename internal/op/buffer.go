@@ -28,6 +28,9 @@ func Append[T any](region *Region, n int) Buf[T] {
 	return Buf[T]{region, offset, n}
 }
 
+// Whole returns all of a region.
+func Whole(region *Region) Buf[byte] { return Buf[byte]{region, 0, region.Size} }
+
 // Present reports whether b is a buffer at all; an empty one is.
 func (b Buf[T]) Present() bool { return b.region != nil }
 

@@ -25,6 +25,8 @@ type Device interface {
 	Release(region *Region)
 	// Record starts a program that will share the device with depth-1 others.
 	Record(depth int) Recorder
+	// Launcher returns a way to run recordings that are used only once.
+	Launcher() (Launcher, error)
 }
 
 // Recorder collects one program's buffers and primitives.
