@@ -65,13 +65,14 @@ func (n Negatives) Count() int { return n.count }
 // IsGlobal reports whether n came from Global.
 func (n Negatives) IsGlobal() bool { return n.global }
 
-func (n Negatives) has(option Option) bool { return n.options&option != 0 }
+// Has reports whether n was given the option.
+func (n Negatives) Has(option Option) bool { return n.options&option != 0 }
 
 // String describes n as the call that makes it. Resume tokens record it.
 func (n Negatives) String() string {
 	words := []string{fmt.Sprint(n.count)}
 	for i, name := range []string{"Replace", "SelfLoops", "Mask"} {
-		if n.has(1 << i) {
+		if n.Has(1 << i) {
 			words = append(words, name)
 		}
 	}
@@ -83,10 +84,10 @@ func (n Negatives) String() string {
 
 // short reports whether so many allowed values are too few to draw from.
 func (n Negatives) short(allowed int64) bool {
-	if n.has(Mask) || n.count == 0 {
+	if n.Has(Mask) || n.count == 0 {
 		return false
 	}
-	return allowed == 0 || (allowed < int64(n.count) && !n.has(Replace))
+	return allowed == 0 || (allowed < int64(n.count) && !n.Has(Replace))
 }
 
 // TooFewError says that fewer negatives exist than were asked for.

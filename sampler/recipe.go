@@ -43,7 +43,7 @@ func NewRecipe(resident *op.Resident, g *graph.Graph, negatives Negatives, optio
 		return nil, err
 	}
 	r := &Recipe{negatives: negatives, seed: options.Seed, unordered: g.Kind() == graph.Undirected}
-	r.host = options.Scope.space(g, negatives.has(SelfLoops), negatives.global)
+	r.host = options.Scope.space(g, negatives.Has(SelfLoops), negatives.global)
 	if negatives.count > 0 {
 		r.space = r.host.Hold(resident, par.Workers(options.Workers))
 	}
@@ -132,7 +132,7 @@ type Drawn struct {
 // Record issues the primitives that draw one step's negatives. Global negatives
 // ignore the sources.
 func (r *Recipe) Record(plan *pipeline.Plan, sources op.List[int32]) Drawn {
-	n, replace := r.negatives.count, r.negatives.has(Replace)
+	n, replace := r.negatives.count, r.negatives.Has(Replace)
 	drawn := Drawn{Missing: op.NewCell(plan)}
 	if !r.negatives.global {
 		drawn.Dst = op.AllocList[int32](plan, sources.Len()*n)
