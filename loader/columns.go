@@ -80,6 +80,8 @@ type column struct {
 		bytes() []byte
 		// detach replaces borrowed memory by a copy.
 		detach()
+		// attach makes the column a view of data.
+		attach(data []byte)
 		// deliver has the plan fill the column after each run.
 		deliver(*pipeline.Plan)
 	}

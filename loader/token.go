@@ -35,14 +35,22 @@ type tokenContent struct {
 
 // Token returns the token of a position, usually the Next of the last batch that
 // was trained on. The first call hashes the graph and the tables.
-func (l *Loader) Token(position int64) Token {
-	text, _ := json.Marshal(tokenContent{tokenFormat, &position, l.settings()}) // strings and integers cannot fail
+func (l *Loader) Token(position int64) Token { return l.Fingerprint().Token(position) }
+
+// Token is Loader.Token without the loader.
+func (f Fingerprint) Token(position int64) Token {
+	text, _ := json.Marshal(tokenContent{tokenFormat, &position, f}) // strings and integers cannot fail
 	return Token(text)
 }
 
 // Resume returns the position in a token, to use as a Span's From. It refuses a
 // token made with other data, settings or sampling version, and names what differs.
 func (l *Loader) Resume(token Token) (position int64, err error) {
+	return l.Fingerprint().Resume(token)
+}
+
+// Resume is Loader.Resume without the loader.
+func (f Fingerprint) Resume(token Token) (position int64, err error) {
 	var content tokenContent
 	err = json.Unmarshal([]byte(token), &content)
 	switch {
@@ -53,7 +61,7 @@ func (l *Loader) Resume(token Token) (position int64, err error) {
 	case content.Format < 1 || content.Position == nil || *content.Position < 0:
 		return 0, fmt.Errorf("this is not a resume token: %.60q", token)
 	}
-	if differences := compareSettings(content.Settings, l.settings()); len(differences) > 0 {
+	if differences := compareSettings(content.Settings, f); len(differences) > 0 {
 		return 0, fmt.Errorf("the resume token is for other batches: %s", strings.Join(differences, "; "))
 	}
 	return *content.Position, nil
