@@ -22,7 +22,12 @@ func main() {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		infoCommand(),
+		importCommand(),
+		exportCommand(),
+		verifyCommand(),
+	}
 }
 
 // usageError marks a mistake in the command line that a command finds itself,

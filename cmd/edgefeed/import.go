@@ -1,0 +1,79 @@
+package main
+
+import (
+	"math"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/edgefeed/edgefeed/datasets"
+)
+
+type importFlags struct {
+	source      sourceFlags
+	destination string
+	shares      []float64
+	memory      string
+	asJSON      bool
+	workers     int
+}
+
+func importCommand() *cobra.Command {
+	var f importFlags
+	cmd := &cobra.Command{
+		Use:   "import SRC -o STORE",
+		Short: "Build a store, which opens without parsing",
+		Long: `Build a store: a folder of checksummed .npy arrays that opens without parsing,
+remembers its flags and holds a split into train, valid and test.
+
+An existing store is replaced in one step. If the import fails or is killed, STORE
+stays as it was. Edges that do not fit in --memory are sorted on STORE's disk.`,
+		Example: `  edgefeed import cora.cites --undirected --split 0.85,0.05,0.10 -o cora.store
+  edgefeed import ratings.csv --bipartite --split-by leave-last-out -o ratings.store
+  zcat shards/*.gz | edgefeed import - --memory 2GiB -o big.store`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	f.source.register(cmd)
+	flags, split := cmd.Flags(), &f.source.opt.Split
+	flags.StringVarP(&f.destination, "output", "o", "", "the `STORE` to write")
+	flags.Float64SliceVar(&f.shares, "split", nil, "the `SHARES` of train, valid and test, such as 0.85,0.05,0.10")
+	flags.TextVar(&split.Method, "split-by", datasets.Unsplit, "the `METHOD`: random (implied by --split), time or leave-last-out")
+	flags.Uint64Var(&split.Seed, "seed", 0, "the seed `S` of a random split")
+	flags.StringVar(&f.memory, "memory", "", "the `SIZE` of memory for edges, such as 2GiB (default: half of the machine's)")
+	flags.BoolVar(&f.asJSON, "json", false, "describe the store as one JSON object")
+	flags.IntVar(&f.workers, "workers", 0, "use `N` threads (default: one for each CPU)")
+	_ = cmd.MarkFlagRequired("output") // the flag exists
+	return cmd
+}
+
+func (f *importFlags) run(cmd *cobra.Command, path string) error {
+	opt := &f.source.opt
+	if f.destination == "" {
+		return usagef("-o needs the name of a folder")
+	}
+	if f.shares != nil {
+		if len(f.shares) != 3 || f.shares[0] == 0 {
+			return usagef("--split takes three shares, for train, valid and test, such as 0.85,0.05,0.10")
+		}
+		opt.Split.Train, opt.Split.Valid, opt.Split.Test = f.shares[0], f.shares[1], f.shares[2]
+	}
+	if err := opt.Split.Check(); err != nil {
+		return usageError{err}
+	}
+	if f.memory != "" {
+		budget, err := humanize.ParseBytes(f.memory)
+		if err != nil || budget < 1e6 || budget > math.MaxInt64 {
+			return usagef("--memory takes a size of at least 1MB, with its unit, such as 2GiB")
+		}
+		opt.Memory = int64(budget)
+	}
+	var summary *datasets.Summary
+	if err := f.source.use(cmd, f.workers, func(opt datasets.Options) (err error) {
+		summary, err = datasets.Import(cmd.Context(), path, f.destination, opt)
+		return err
+	}); err != nil {
+		return err
+	}
+	return writeInfo(cmd.OutOrStdout(), summary, datasets.Options{EdgeSet: opt.EdgeSet, Part: datasets.All}, f.asJSON)
+}
