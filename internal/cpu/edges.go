@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
@@ -9,6 +10,10 @@ import (
 // Made in a loop of their own, their cache misses overlap.
 const chunk = 512
 
+// burst is how many of those reads are prefetched at a time, while the next are still being
+// worked out. Many more would fill the queue of misses and stall.
+const burst = 16
+
 func (p *program) PickEdges(a op.PickEdges) {
 	p.then(func() { a.Out.Src.Count.Set(p.step.Count) })
 	p.thenEach(a.Out.Src.Used, chunk, func(_, from, to int) {
@@ -16,7 +21,12 @@ func (p *program) PickEdges(a op.PickEdges) {
 		order := rng.At(a.Seed, rng.EpochOrder, p.step.Epoch).Item(0).Permute(uint64(len(allSrc)))
 		var buffer [chunk]uint64
 		edges := buffer[:to-from]
-		order.Fill(edges, uint64(p.step.First)+uint64(from))
+		for at := 0; at < len(edges); at += burst {
+			some := edges[at:min(at+burst, len(edges))]
+			order.Fill(some, uint64(p.step.First)+uint64(from+at))
+			mem.Prefetch(allSrc, mem.Cast[int64](mem.Bytes(some)))
+			mem.Prefetch(allDst, mem.Cast[int64](mem.Bytes(some)))
+		}
 
 		src, dst := a.Out.Src.Host()[from:to], a.Out.Dst.Host()[from:to]
 		for i, edge := range edges {

@@ -4,6 +4,7 @@ import (
 	"sort"
 	"sync/atomic"
 
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
@@ -27,17 +28,20 @@ func (p *program) DrawPairs(a op.DrawPairs) {
 			shape.targetDraws++
 		}
 		src, dst := a.Out.Src.Host()[from:to], a.Out.Dst.Host()[from:to]
+		var rows [chunk]int64
 		for i := range src {
 			src[i], dst[i] = shape.propose(key.Item(uint64(from+i)), 0)
+			if rows[i] = int64(src[i]); i%burst == burst-1 {
+				mem.Prefetch(space.Offsets, rows[i+1-burst:i+1])
+				mem.Prefetch(space.Offsets[1:], rows[i+1-burst:i+1])
+			}
 		}
 
-		var offsets, ends [chunk]int64
-		for i, source := range src {
-			offsets[i], ends[i] = space.Offsets[source], space.Offsets[source+1]
-		}
 		var probes probeChunk
 		for i, source := range src {
-			probes.words[i], probes.patterns[i] = op.FilterProbe(source, dst[i], offsets[i], ends[i]-offsets[i])
+			offset := space.Offsets[source]
+			probes.words[i], probes.patterns[i] = op.FilterProbe(source, dst[i], offset, space.Offsets[source+1]-offset)
+			probes.prefetch(i+1, space.Filter)
 		}
 		var suspect [chunk]bool
 		probes.match(suspect[:len(src)], space.Filter)
@@ -55,7 +59,7 @@ func (p *program) DrawPairs(a op.DrawPairs) {
 type pairShape struct{ sources, targets, targetDraws uint64 }
 
 func (s pairShape) propose(stream rng.Stream, attempt uint64) (source, target int32) {
-	u, v := stream.Below(2*attempt, s.sources), stream.Below(2*attempt+1, s.targetDraws)
+	u, v := rng.Reduce(stream.Bits(2*attempt), s.sources), rng.Reduce(stream.Bits(2*attempt+1), s.targetDraws)
 	if v == s.targets {
 		v = u
 	}

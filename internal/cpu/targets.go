@@ -30,7 +30,9 @@ func (p *program) DrawTargets(a op.DrawTargets) {
 			replace: a.Replace,
 			seen:    seen[worker].Host(),
 		}
-		if short := d.draw(a.Out.Host()[from*a.K:to*a.K], a.Sources.Host()[from:to], from); short > 0 {
+		sources := a.Sources.Values()
+		prefetchRows(d.space.Offsets, sources[to:min(len(sources), 2*to-from)])
+		if short := d.draw(a.Out.Host()[from*a.K:to*a.K], sources[from:to], from); short > 0 {
 			atomic.AddInt64(&a.Short.Host()[0], short)
 		}
 	})
@@ -61,6 +63,7 @@ func (d *targetDrawer) draw(out, sources []int32, firstItem int) (short int64) {
 		switch {
 		case op.Crowded(d.space.Width(source), degree, int64(d.k)):
 			short += d.drawByRank(row, source, stream)
+		case screened && d.allStand(row, source, suspect[i*d.k:][:d.k]):
 		case screened:
 			d.drawByRejection(row, source, stream, suspect[i*d.k:][:d.k])
 		default:
@@ -80,23 +83,39 @@ func (d *targetDrawer) draw(out, sources []int32, firstItem int) (short int64) {
 // propose puts each source's first k trials in out, and marks those that match
 // the filter.
 func (d *targetDrawer) propose(out []int32, suspect []bool, sources []int32, firstItem int) {
-	var offsets, ends [chunk]int64
-	for i, source := range sources {
-		offsets[i], ends[i] = d.space.Offsets[source], d.space.Offsets[source+1]
-	}
 	var probes probeChunk
 	at := 0
 	for i, source := range sources {
 		stream := d.key.Item(uint64(firstItem + i))
-		offset, degree, width := offsets[i], ends[i]-offsets[i], uint64(d.space.Width(source))
+		offset, width := d.space.Offsets[source], uint64(d.space.Width(source))
+		degree := d.space.Offsets[source+1] - offset
 		for trial := range uint64(d.k) {
-			slot := int32(stream.Below(trial, width))
+			slot := int32(rng.Reduce(stream.Bits(trial), width)) // Below, but inlined
 			out[at] = slot
 			probes.words[at], probes.patterns[at] = op.FilterProbe(source, slot, offset, degree)
 			at++
 		}
+		probes.prefetch(at, d.space.Filter)
 	}
 	probes.match(suspect, d.space.Filter)
+}
+
+// allStand reports whether a handful of proposals can be kept as they are, which is the
+// usual case in a sparse graph.
+func (d *targetDrawer) allStand(row []int32, source int32, suspect []bool) bool {
+	if len(row) > handful {
+		return false
+	}
+	// Slots with different low bits cannot be repeats.
+	var lowBits uint64
+	for j, slot := range row {
+		bit := uint64(1) << (slot & 63)
+		if suspect[j] || slot == source || (lowBits&bit != 0 && slices.Contains(row[:j], slot)) {
+			return false
+		}
+		lowBits |= bit
+	}
+	return true
 }
 
 // drawByRejection fills row with the first allowed, new proposals. The first
