@@ -12,10 +12,9 @@ import functools
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from targets import CPU_ROWS, GPU_ROWS, Peer
+from targets import CPU_ROWS, GPU_ROWS
 
 HERE = Path(__file__).parent
 
@@ -25,15 +24,13 @@ def output_of(*command: str | Path) -> str:
 
 
 @functools.cache
-def peer_times(runner: str, suite: str, environments: Path, scratch: Path) -> dict[str, float]:
+def peer_times(runner: str, suite: str, environments: Path) -> dict[str, float]:
     """Milliseconds by result name, of one suite."""
     if runner == "torch":
         lines = output_of(sys.executable, HERE / "torch_peers.py", suite)
     elif runner == "cub":
-        program = scratch / "baselines"
-        if not program.exists():
-            output_of("nvcc", "-O3", "-std=c++17", "-arch=native", HERE / "cuda_baselines.cu", "-o", program)
-        lines = output_of(program, suite)
+        output_of("make", "-C", HERE, "cuda_baselines")
+        lines = output_of(HERE / "cuda_baselines", suite)
     else:
         lines = output_of(environments / runner / "bin" / "python", HERE / "cpu_peers.py", suite)
     results = [json.loads(line) for line in lines.splitlines() if line.startswith("{")]
@@ -65,16 +62,13 @@ def main() -> None:
     print(report["device"], end="\n\n")
     print("| benchmark | edgefeed | one call alone | peer | peer's time | ratio | target |")
     print("|---|--:|--:|---|--:|--:|--:|", flush=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        def time_of(peer: Peer) -> float:
-            return peer_times(peer.runner, peer.suite, args.peers, Path(scratch))[peer.result]
-
-        for row in rows:
-            result, peer_ms = ours[row.benchmark], time_of(row.peer)
-            ratio = peer_ms / result["ms"]
-            verdict = "" if row.target is None else f"{row.target:g}×" + (" (missed)" if ratio < row.target else "")
-            print(f"| `{row.benchmark}` | {duration(result['ms'])} | {duration(result['latency_ms'])} | {row.peer.label} "
-                  f"| {duration(peer_ms)} | {ratio:.1f}× | {verdict} |", flush=True)
+    for row in rows:
+        result = ours[row.benchmark]
+        peer_ms = peer_times(row.peer.runner, row.peer.suite, args.peers)[row.peer.result]
+        ratio = peer_ms / result["ms"]
+        verdict = "" if row.target is None else f"{row.target:g}×" + (" (missed)" if ratio < row.target else "")
+        print(f"| `{row.benchmark}` | {duration(result['ms'])} | {duration(result['latency_ms'])} | {row.peer.label} "
+              f"| {duration(peer_ms)} | {ratio:.1f}× | {verdict} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,11 @@ func main() {
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		demoCommand(),
+		negativesCommand(),
+		sampleCommand(),
+		benchCommand(),
+		doctorCommand(),
 		infoCommand(),
 		importCommand(),
 		exportCommand(),
@@ -44,6 +49,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := &cobra.Command{
 		Use:           "edgefeed",
 		Short:         "Exact, fast training batches from graphs and embedding tables",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func sampleCommand() *cobra.Command {
+	var flags streamFlags
+	var format formatFlag
+	cmd := &cobra.Command{
+		Use:   "sample SRC",
+		Short: "Stream batches of edges with their negatives",
+		Long: `Stream batches of edges with their negatives.
+
+jsonl prints a batch a line: epoch, step, src, dst, and in neg a list of
+replacements for each dst, with null where one is masked. --global-negatives
+gives neg_src and neg_dst instead. digest prints each batch's step and a hash of
+its content. arrow writes an IPC stream with a batch a row.
+
+A step is the same batch on any device and with any number of workers or ranks.
+Ranks that have no step in an epoch's last round print an empty batch, step -1.`,
+		Example: `  edgefeed sample edges.csv --undirected --batch 1024 --negatives 5
+  edgefeed sample ratings.csv --bipartite --epochs 3 --rank 1 --world 4 --format digest`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := flags.open(cmd, args[0], nil)
+			if err != nil {
+				return err
+			}
+			defer s.close()
+			names := batchNames{labels: s.Labels}
+			for _, table := range s.Tables {
+				names.tables = append(names.tables, tableName{table.Name, table.NodeType})
+			}
+			return format.print(cmd.OutOrStdout(), names, s.batches(cmd.Context()))
+		},
+	}
+	flags.register(cmd)
+	format.register(cmd)
+	return cmd
+}
