@@ -60,7 +60,7 @@ check-kernels: $(addprefix build/fatbin/,$(FATBINS))
 # One archive with every test that uses a GPU, the command and the peers' benchmarks,
 # for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh. DATA=folder
 # adds the public data sets.
-GPU_PACKAGES ?= $(shell go list -tags cuda -e -f '{{.Dir}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/internal\/testdevice[] ]/ {print $$1}')
+GPU_PACKAGES ?= $(shell go list -tags cuda -e -f '{{.Dir}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/\[.*internal\/testdevice/ {print $$1}')
 PACK := build/gpu-pack
 
 gpu-pack:
