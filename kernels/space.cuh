@@ -21,23 +21,22 @@ struct Row {
     return space.poolSize ? space.poolNodes[space.poolStart[source] + slot] : slot;
   }
 
+  // op.HostSpace.Listed, with op.RowFilter.
   __device__ bool listed(int32_t slot) const {
+    if (degree == 0) return false;
+    if (degree >= width / 16 + 12) return __ldg(space.filter + ((offset + 3) >> 2) + (slot >> 6)) >> (slot & 63) & 1;
+
+    uint64_t hash = (uint64_t(source) << 32 | uint32_t(slot)) * GOLDEN;
+    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9;
+    uint64_t word = __ldg(space.filter + ((offset + __umulhi(hash >> 32, degree)) >> 2));
+    if (!(word >> (hash >> 8 & 63) & word >> (hash >> 14 & 63) & word >> (hash >> 20 & 63) & word >> (hash >> 26 & 63) & 1)) return false;
+
     const int32_t *barred = space.barred + offset;
     int32_t at = firstWhere(0, degree, [&](int32_t j) { return __ldg(barred + j) >= slot; });
     return at < degree && __ldg(barred + at) == slot;
   }
 
-  // op.FilterProbe.
-  __device__ bool matchesFilter(int32_t slot) const {
-    uint64_t hash = (uint64_t(source) << 32 | uint32_t(slot)) * GOLDEN;
-    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9;
-    uint64_t word = __ldg(space.filter + ((offset + __umulhi(hash >> 32, degree)) >> 2));
-    return word >> (hash >> 8 & 63) & word >> (hash >> 14 & 63) & word >> (hash >> 20 & 63) & word >> (hash >> 26 & 63) & 1;
-  }
-
-  __device__ bool bars(int32_t slot) const {
-    return (space.barSelf && slot == source) || (degree > 0 && matchesFilter(slot) && listed(slot));
-  }
+  __device__ bool bars(int32_t slot) const { return (space.barSelf && slot == source) || listed(slot); }
 };
 
 // A row's allowed slots, by rank.

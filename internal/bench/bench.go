@@ -153,12 +153,16 @@ func (b Benchmark) Measure(ctx context.Context, env *Env, duration time.Duration
 	}
 
 	const rounds = 7
+	// A round needs enough calls that filling the pipeline is a small part of it, unless
+	// they are so slow that nobody would wait.
+	const fullPipeline = 32
 	calls := int64(1)
-	if w.Pipelined {
-		calls = 32 // so that filling the pipeline is a small part of a round
-	}
 	timeCalls(calls)
-	for timeCalls(calls) < duration/(2*rounds) {
+	for {
+		took := timeCalls(calls)
+		if took >= duration/(2*rounds) && (!w.Pipelined || calls >= fullPipeline || took >= duration/3) {
+			break
+		}
 		calls *= 2
 	}
 	result := Result{Name: b.Name, Unit: w.Unit, Millis: medianMillis(rounds, calls)}

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"sort"
 	"sync/atomic"
 
 	"github.com/edgefeed/edgefeed/internal/mem"
@@ -39,8 +38,7 @@ func (p *program) DrawPairs(a op.DrawPairs) {
 
 		var probes probeChunk
 		for i, source := range src {
-			offset := space.Offsets[source]
-			probes.words[i], probes.patterns[i] = op.FilterProbe(source, dst[i], offset, space.Offsets[source+1]-offset)
+			probes.words[i], probes.patterns[i] = space.RowFilter(source).Probe(dst[i])
 			probes.prefetch(i+1, space.Filter)
 		}
 		var suspect [chunk]bool
@@ -71,24 +69,31 @@ func (p *program) RankPairs(a op.RankPairs) {
 	p.thenEach(a.Out.Src.Used, chunk, func(_, from, to int) {
 		space, before := a.Space.Host(), a.Before.Host()
 		key := rng.At(a.Seed, rng.PairNegatives, p.step.Number)
-		ranks := newRanks(rng.At(a.Seed, rng.PairOrder, p.step.Number).Item(0), a.Total, a.Replace)
-		src, dst := a.Out.Src.Host(), a.Out.Dst.Host()
-		var short int64
-		for i := from; i < to; i++ {
-			stream := key.Item(uint64(i))
-			rank, ok := ranks.at(i, stream.Bits(0))
-			if !ok {
-				src[i], dst[i] = op.Missing, op.Missing
-				short++
-				continue
-			}
-			source := int32(sort.Search(space.Sources, func(u int) bool { return before[u+1] > rank }))
+		order := rng.At(a.Seed, rng.PairOrder, p.step.Number).Item(0)
+		var buffer [chunk]uint64
+		ranks := drawRanks(buffer[:to-from], from, a.Total, a.Replace, order, func(i uint64) uint64 { return key.Item(i).Bits(0) })
+		src, dst := a.Out.Src.Host()[from:to], a.Out.Dst.Host()[from:to]
+		for i, rank := range ranks {
+			src[i] = rangeOf(before, int64(rank))
+		}
+		for i, rank := range ranks {
+			source := src[i]
 			row := space.Row(source)
-			src[i], dst[i] = source, space.Target(source, row.Nth(row.Allowed()-(before[source+1]-rank)))
+			dst[i] = space.Target(source, row.Nth(row.Allowed()-(before[source+1]-int64(rank))))
 			if a.Unordered {
-				src[i], dst[i] = flip(src[i], dst[i], stream.Bits(1))
+				src[i], dst[i] = flip(source, dst[i], key.Item(uint64(from+i)).Bits(1))
 			}
 		}
-		atomic.AddInt64(&a.Short.Host()[0], short)
+		fillMissing(dst[len(ranks):])
+		atomic.AddInt64(&a.Short.Host()[0], fillMissing(src[len(ranks):]))
 	})
+}
+
+// rangeOf returns the last i with bounds[i] <= at, without a branch that depends on at.
+func rangeOf(bounds []int64, at int64) int32 {
+	var i int64
+	for n := int64(len(bounds)); n > 1; n -= n / 2 {
+		i += n / 2 & ((bounds[i+n/2] - at - 1) >> 63)
+	}
+	return int32(i)
 }

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"slices"
-
 	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/rng"
@@ -10,26 +8,7 @@ import (
 
 // barred reports whether a source may not take a slot.
 func barred(space *op.HostSpace, source, slot int32) bool {
-	offset := space.Offsets[source]
-	word, pattern := op.FilterProbe(source, slot, offset, space.Offsets[source+1]-offset)
-	return (slot == source && space.BarSelf) || (space.Filter[word]&pattern == pattern && listed(space, source, slot))
-}
-
-// listed searches the source's row. It starts where the slot would be if the row were
-// evenly spread, which often saves most of a binary search's cache misses.
-func listed(space *op.HostSpace, source, slot int32) bool {
-	row := space.Barred[space.Offsets[source]:space.Offsets[source+1]]
-	guess := int(int64(slot) * int64(len(row)) / space.Width(source))
-	from, to := 0, len(row)
-	for reach := 8; reach < len(row); reach *= 4 {
-		low, high := max(0, guess-reach), min(len(row)-1, guess+reach)
-		if below, above := row[low] <= slot, slot <= row[high]; (below || low == 0) && (above || high == len(row)-1) {
-			from, to = low, high+1
-			break
-		}
-	}
-	_, found := slices.BinarySearch(row[from:to], slot)
-	return found
+	return (slot == source && space.BarSelf) || space.Listed(source, slot)
 }
 
 // prefetchRows starts loading the offsets of some sources, at most a chunk of them.
@@ -66,29 +45,29 @@ func (c *probeChunk) match(suspect []bool, filter []uint64) {
 	}
 }
 
-// ranks picks among total allowed values by their rank.
-type ranks struct {
-	total   int64
-	replace bool
-	order   rng.Permutation
+// drawRanks fills ranks for the draws from first on, among total allowed values, and
+// returns those for which a value is left. Draws with replacement take their rank from
+// random bits, and the others from the permutation of order.
+func drawRanks(ranks []uint64, first int, total int64, replace bool, order rng.Stream, random func(draw uint64) uint64) []uint64 {
+	if total == 0 {
+		return nil
+	}
+	if replace {
+		for i := range ranks {
+			ranks[i] = rng.Reduce(random(uint64(first+i)), uint64(total))
+		}
+		return ranks
+	}
+	ranks = ranks[:max(0, min(int64(len(ranks)), total-int64(first)))]
+	permutation := order.Permute(uint64(total))
+	permutation.Fill(ranks, uint64(first))
+	return ranks
 }
 
-func newRanks(stream rng.Stream, total int64, replace bool) ranks {
-	r := ranks{total: total, replace: replace}
-	if total > 0 && !replace {
-		r.order = stream.Permute(uint64(total))
+// fillMissing returns the length of values, which it sets to op.Missing.
+func fillMissing(values []int32) int64 {
+	for i := range values {
+		values[i] = op.Missing
 	}
-	return r
-}
-
-// at returns the rank of draw i, if there is one left for it. Draws with
-// replacement take it from random bits.
-func (r *ranks) at(i int, random uint64) (rank int64, ok bool) {
-	switch {
-	case r.replace && r.total > 0:
-		return int64(rng.Reduce(random, uint64(r.total))), true
-	case int64(i) < r.total:
-		return int64(r.order.At(uint64(i))), true
-	}
-	return 0, false
+	return int64(len(values))
 }

@@ -87,12 +87,15 @@ func (d *targetDrawer) propose(out []int32, suspect []bool, sources []int32, fir
 	at := 0
 	for i, source := range sources {
 		stream := d.key.Item(uint64(firstItem + i))
-		offset, width := d.space.Offsets[source], uint64(d.space.Width(source))
-		degree := d.space.Offsets[source+1] - offset
+		filter, width := d.space.RowFilter(source), uint64(d.space.Width(source))
 		for trial := range uint64(d.k) {
 			slot := int32(rng.Reduce(stream.Bits(trial), width)) // Below, but inlined
 			out[at] = slot
-			probes.words[at], probes.patterns[at] = op.FilterProbe(source, slot, offset, degree)
+			if filter.Exact {
+				probes.words[at], probes.patterns[at] = filter.ExactProbe(slot)
+			} else {
+				probes.words[at], probes.patterns[at] = filter.BloomProbe(slot)
+			}
 			at++
 		}
 		probes.prefetch(at, d.space.Filter)
@@ -128,7 +131,7 @@ func (d *targetDrawer) drawByRejection(row []int32, source int32, stream rng.Str
 	kept := 0
 	for trial, maybeBarred := range suspect {
 		slot := row[trial]
-		if !d.isSelf(source, slot) && (!maybeBarred || !listed(&d.space, source, slot)) && d.isNew(row[:kept], slot) {
+		if !d.isSelf(source, slot) && (!maybeBarred || !d.space.Listed(source, slot)) && d.isNew(row[:kept], slot) {
 			row[kept] = slot
 			kept++
 		}
@@ -166,14 +169,14 @@ func (d *targetDrawer) insert(slot int32) bool {
 
 func (d *targetDrawer) drawByRank(out []int32, source int32, stream rng.Stream) (short int64) {
 	row := d.space.Row(source)
-	ranks := newRanks(stream, row.Allowed(), d.replace)
-	for j := range out {
-		if rank, ok := ranks.at(j, stream.Bits(uint64(j))); ok {
-			out[j] = row.Nth(rank)
-		} else {
-			out[j] = op.Missing
-			short++
+	var buffer [burst]uint64
+	for first := 0; first < len(out); first += burst {
+		part := out[first:min(first+burst, len(out))]
+		ranks := drawRanks(buffer[:len(part)], first, row.Allowed(), d.replace, stream, stream.Bits)
+		for j, rank := range ranks {
+			part[j] = row.Nth(int64(rank))
 		}
+		short += fillMissing(part[len(ranks):])
 	}
 	return short
 }

@@ -15,7 +15,7 @@ type Space struct {
 	// Source u may not take the sorted slots Barred[Offsets[u]:Offsets[u+1]].
 	Offsets Buf[int64]
 	Barred  Buf[int32]
-	// Filter is FillFilter's summary of Barred.
+	// Filter summarises Barred; see RowFilter.
 	Filter Buf[uint64]
 	// BarSelf also bars slot u in row u. It is never set with pools.
 	BarSelf bool
@@ -43,7 +43,7 @@ func (s *Space) Host() HostSpace {
 
 // Hold declares the space as resident data, with a filter in place of its own.
 func (s *HostSpace) Hold(r *Resident, workers int) Space {
-	filter := Derive(r, FilterLen(len(s.Barred)), func(words []uint64) { FillFilter(words, s.Offsets, s.Barred, workers) })
+	filter := Derive(r, filterLen(len(s.Barred)), func(words []uint64) { s.fillFilter(words, workers) })
 	return Space{
 		s.Sources, s.Targets, Hold(r, s.Offsets), Hold(r, s.Barred), filter, s.BarSelf,
 		Hold(r, s.PoolNodes), Hold(r, s.PoolStart), Hold(r, s.PoolSize),
@@ -79,12 +79,34 @@ func (s *HostSpace) SlotsBelow(source int32, node int64) int64 {
 // Row returns the slots of one source.
 func (s *HostSpace) Row(source int32) Row {
 	row := Row{Barred: s.Barred[s.Offsets[source]:s.Offsets[source+1]], Width: s.Width(source), Self: Missing}
-	if s.BarSelf {
-		if _, listed := slices.BinarySearch(row.Barred, source); !listed {
-			row.Self = source
-		}
+	if s.BarSelf && !s.Listed(source, source) {
+		row.Self = source
 	}
 	return row
+}
+
+// Listed reports whether a slot is in the source's row of Barred.
+func (s *HostSpace) Listed(source, slot int32) bool {
+	if s.Filter != nil {
+		filter := s.RowFilter(source)
+		word, pattern := filter.Probe(slot)
+		if matches := s.Filter[word]&pattern == pattern; !matches || filter.Exact {
+			return matches
+		}
+	}
+	// Starting where the slot would be if the row were evenly spread often saves most of a
+	// binary search's cache misses.
+	row := s.Barred[s.Offsets[source]:s.Offsets[source+1]]
+	guess := int(int64(slot) * int64(len(row)) / s.Width(source))
+	for reach := 8; reach < len(row); reach *= 4 {
+		low, high := max(0, guess-reach), min(len(row)-1, guess+reach)
+		if below, above := row[low] <= slot, slot <= row[high]; (below || low == 0) && (above || high == len(row)-1) {
+			row = row[low : high+1]
+			break
+		}
+	}
+	_, found := slices.BinarySearch(row, slot)
+	return found
 }
 
 // Row is the slots [0, Width) less Barred and Self.
@@ -139,9 +161,14 @@ func (r Row) Nth(rank int64) int32 {
 }
 
 func (r Row) nthUnlisted(rank int64) int32 {
-	// Barred[j]-j slots below Barred[j] are free.
-	skipped := sort.Search(len(r.Barred), func(j int) bool { return int64(r.Barred[j])-int64(j) > rank })
-	return int32(rank + int64(skipped))
+	// Barred[j]-j slots below Barred[j] are free, so the slot follows every j for which that
+	// is at most rank. Ranks are random, so the search does without branches.
+	var skipped int64
+	for n := int64(len(r.Barred)); n > 0; n /= 2 {
+		j := skipped + (n-1)/2
+		skipped += (n + 1) / 2 & ((int64(r.Barred[j]) - j - rank - 1) >> 63)
+	}
+	return int32(rank + skipped)
 }
 
 // Crowded reports whether drawing by rejection could fail more than half of its
