@@ -59,6 +59,10 @@ linters:
           deny:
             - {pkg: github.com/edgefeed/edgefeed/gpu, desc: reading files needs no device}
             - {pkg: github.com/edgefeed/edgefeed/loader, desc: datasets and loader are peers}
+  exclusions:
+    rules:
+      # cgo writes 0 == 0 into its pointer checks.
+      - {path: ^gpu/, linters: [gocritic], text: dupSubExpr}
 
 formatters:
   enable:

@@ -12,7 +12,7 @@ type Span struct {
 	From, To int64
 }
 
-// Forever, as a Span's To, never ends.
+// Forever is the To of a Span that never ends.
 const Forever = math.MaxInt64
 
 func (s Span) validate() error {
