@@ -3,7 +3,9 @@ package datasets
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,8 +118,25 @@ func (d *dictionary) encodeRowNumbers(codes []int32, ids *rows.Column, where fun
 	return nil
 }
 
-// wholeNumber also reads the 12.0 that pandas makes of 12 in a column of floats.
-func wholeNumber(label string) (int64, bool) { return plainint.Parse(strings.TrimSuffix(label, ".0")) }
+var (
+	scientific = regexp.MustCompile(`^-?\d(?:\.(\d+))?[eE]\+(\d\d)$`)
+	grouped    = regexp.MustCompile(`^-?[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$`)
+)
+
+// wholeNumber also reads what becomes of an integer in a column of floats: 12.0
+// from pandas, and 1.200000e+01 from NumPy if no digit has been lost.
+func wholeNumber(label string) (int64, bool) {
+	if id, plain := plainint.Parse(strings.TrimSuffix(label, ".0")); plain || !strings.Contains(label, "+") {
+		return id, plain
+	}
+	m := scientific.FindStringSubmatch(label)
+	if m == nil {
+		return 0, false
+	}
+	value, _ := strconv.ParseFloat(label, 64)
+	exponent, _ := strconv.Atoi(m[2])
+	return int64(value), len(m[1]) >= exponent && value == math.Trunc(value) && math.Abs(value) < 1<<53
+}
 
 func (d *dictionary) intCode(id int64) int32 {
 	if uint64(id) >= directIDs {
@@ -161,18 +180,26 @@ func intern[K comparable](d *dictionary, codes *map[K]int32, label K) int32 {
 // checkStrays looks at a few words among integer ids, which are likelier to be a
 // missing value or a misplaced header than a node.
 func (d *dictionary) checkStrays(note func(format string, args ...any)) error {
-	numbers := len(d.ints) + len(d.texts) - len(d.strays)
-	for _, word := range d.seen {
-		numbers += bits.OnesCount64(word)
+	if len(d.strays) == 0 {
+		return nil
 	}
-	if len(d.strays) == 0 || len(d.strays) > min(fewStrays, numbers) {
+	integers := len(d.ints)
+	for _, word := range d.seen {
+		integers += bits.OnesCount64(word)
+	}
+	if !slices.ContainsFunc(d.strays, func(s stray) bool {
+		return !scientific.MatchString(s.label) && (integers == 0 || !grouped.MatchString(s.label))
+	}) {
+		return fmt.Errorf("%s: the id %q looks like a number that a spreadsheet has reformatted; save ids as plain integers or as text", d.strays[0].where, d.strays[0].label)
+	}
+	if len(d.strays) > min(fewStrays, integers+len(d.texts)-len(d.strays)) {
 		return nil
 	}
 	for _, s := range d.strays {
 		switch {
 		case rows.IsNullWord(s.label) || strings.HasPrefix(s.label, "#") && strings.ContainsAny(s.label, "!?"):
 			return fmt.Errorf("%s: the id is missing: it is %q, where the others are integers", s.where, s.label)
-		case len(s.label) > 1 && namesEnd(s.label):
+		case namesEnd(s.label):
 			return fmt.Errorf("%s: %q is among integer ids and looks like a header; a header must be above the rows, and excludes --no-header", s.where, s.label)
 		}
 	}

@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -35,7 +36,11 @@ func (d *draft) readEdgeTable(source *edgeSource, first *infile.File) (err error
 	if err != nil {
 		return err
 	}
-	return d.eachChunk(table, fields, func(chunk *rows.Chunk) error { return set.add(chunk.Shard, chunk.Columns, chunk.Where) })
+	err = d.eachChunk(table, fields, func(chunk *rows.Chunk) error { return set.add(chunk.Shard, chunk.Columns, chunk.Where) })
+	if bad := new(rows.FieldError); errors.As(err, &bad) && bad.Field.Type != rows.ID {
+		return fmt.Errorf("%w (%s none leaves the column out)", err, map[rows.Type]string{rows.Float: "--weight", rows.Time: "--time"}[bad.Field.Type])
+	}
+	return err
 }
 
 // columnChoice works out which columns of a table make an edge.

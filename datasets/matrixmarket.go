@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,11 +55,13 @@ func (d *draft) newMatrixSet(source *edgeSource, name string, m matrix) (*edgeDr
 	return set, nil
 }
 
-// isMatrixMarket looks for the banner, in whichever encoding.
+// isMatrixMarket looks for the banner, in whichever encoding. The name counts
+// too, or the size line under a damaged banner would pass for an edge.
 func isMatrixMarket(file *infile.File) bool {
 	head, _ := file.Peek(64)
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(head))
-	return strings.HasPrefix(strings.ToLower(strings.TrimLeft(text, "% \t\r\n")), "matrixmarket ") && strings.Contains(text, "%")
+	return strings.HasPrefix(strings.ToLower(strings.TrimLeft(text, "% \t\r\n")), "matrixmarket") && strings.Contains(text, "%") ||
+		strings.Contains(strings.ToLower(filepath.Base(file.Name))+".", ".mtx.")
 }
 
 // marketHeader is a Matrix Market file up to its size line.
@@ -95,8 +98,8 @@ func readMarketHeader(text *bufio.Reader) (h marketHeader, err error) {
 }
 
 func (h *marketHeader) parseBanner(words []string) error {
-	if len(words) != 5 || words[1] != "matrix" || words[2] != "coordinate" {
-		return errors.New("only a sparse matrix is a graph; the banner must be %%MatrixMarket matrix coordinate FIELD SYMMETRY")
+	if len(words) != 5 || words[0] != "matrixmarket" || words[1] != "matrix" || words[2] != "coordinate" {
+		return errors.New("the first line must be the banner of a sparse matrix, %%MatrixMarket matrix coordinate FIELD SYMMETRY, and end with LF or CRLF")
 	}
 	h.cells = map[string]int{"pattern": 2, "real": 3, "double": 3, "integer": 3, "complex": 4}[words[3]]
 	if h.cells == 0 || !slices.Contains([]string{"general", "symmetric", "skew-symmetric", "hermitian"}, words[4]) {

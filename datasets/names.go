@@ -60,7 +60,7 @@ func namesKind(name string) bool {
 // namesEnd reports whether a word is a familiar name for a column of ids.
 func namesEnd(name string) bool {
 	stem := stemOf(name)
-	return namesKind(name) || slices.ContainsFunc(endNames, func(pair [2]string) bool { return stem == pair[0] || stem == pair[1] })
+	return namesKind(name) || slices.ContainsFunc(roleNames, func(pair [2]string) bool { return stem == pair[0] || stem == pair[1] })
 }
 
 // findEnds returns every pair of columns whose names make them the ends of an
@@ -101,8 +101,8 @@ func findEnds(names []string) (pairs [][2]int) {
 	return pairs
 }
 
-// familiarHeader reports whether a row has the names of an edge's ends. Numbered
-// names are left out: node1 and node2 are as likely to be ids.
+// familiarHeader reports whether a row has the names of an edge's ends. Names
+// such as u and v, or node1 and node2, are as likely to be ids.
 func familiarHeader(names []string) bool {
 	return slices.ContainsFunc(findEnds(names), func(pair [2]int) bool {
 		return namesEnd(names[pair[0]]) && namesEnd(names[pair[1]])

@@ -132,7 +132,7 @@ func addArrowRows(b *builder, record arrow.Record, from int) error {
 				fault = add(from + row)
 			}
 			if err := d.endRow(row, fault); err != nil {
-				return b.faultAt(row, err)
+				return fmt.Errorf("%s: %w", b.Where(row), err)
 			}
 		}
 	}

@@ -42,6 +42,14 @@ type Field struct {
 	Separator string
 }
 
+// FieldError is the cause of the error for a value that does not suit its field.
+type FieldError struct {
+	Field Field
+	Err   error
+}
+
+func (e *FieldError) Error() string { return fmt.Sprintf("column %s: %v", quote(e.Field.Name), e.Err) }
+
 // Column holds the values of one field: one for each row, unless it is a list.
 type Column struct {
 	Ints   []int64

@@ -36,7 +36,7 @@ func (d *decoder) endRow(row int, err error) error {
 		err = fmt.Errorf("there is a list of %d values where one is needed", added)
 	}
 	if err != nil {
-		return fmt.Errorf("column %s: %w", quote(d.Name), err)
+		return &FieldError{d.Field, err}
 	}
 	return nil
 }

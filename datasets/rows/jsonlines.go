@@ -11,10 +11,11 @@ import (
 	"github.com/edgefeed/edgefeed/internal/plainint"
 )
 
-// jsonStart tells an object, or an array of them, from a cell such as {1a2b}.
-var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["}]`)
+// jsonStart tells objects from a cell such as {1a2b}. It also matches an array of
+// them, and a stray line above them, so that the message names the real fault.
+var jsonStart = regexp.MustCompile(`^\s*((\[\s*)?\{\s*["}]|.*\n\{ ?"[^\t\n]*\}\r?\n)`)
 
-func (t *text) isJSON() bool { return jsonStart.Match(t.pending) }
+func (t *text) isJSON() bool { return jsonStart.Match(t.pending[:min(len(t.pending), 1<<14)]) }
 
 // jsonLines is a table with an object on each line. Its columns are the keys in
 // the first rows, and a key that a row lacks is a missing value.

@@ -27,18 +27,11 @@ func guarded(name, kind string, step func() error) (err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
-		if fault := (rowFault{}); err != nil && !errors.As(err, &fault) {
+		if err != nil && !errors.As(err, new(*FieldError)) {
 			err = fmt.Errorf("%s: the %s file is damaged or cut short: %w", name, kind, err)
 		}
 	}()
 	return step()
-}
-
-// rowFault is a bad value in a sound binary file.
-type rowFault struct{ error }
-
-func (b *builder) faultAt(row int, err error) error {
-	return rowFault{fmt.Errorf("%s: %w", b.Where(row), err)}
 }
 
 // newBinaryBuilder returns a builder whose chunks count rows rather than lines.
@@ -242,7 +235,7 @@ func (c *parquetCursor) readRows(b *builder, d *decoder, last bool) error {
 			}
 		}
 		if err := d.endRow(row, fault); err != nil {
-			return b.faultAt(row, err)
+			return fmt.Errorf("%s: %w", b.Where(row), err)
 		}
 	}
 	if !last {
