@@ -149,7 +149,7 @@ func (c *contents) view(name string, part Part) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkPart(c.path, part, c.split); err != nil {
+	if err := checkPart(c.path, part, c.sets[chosen].parts[Train] != nil); err != nil {
 		return nil, err
 	}
 	ds := &Dataset{Part: part, NodeTypes: c.nodeTypes, close: c.close}
@@ -187,8 +187,8 @@ func findName(path, name string, names []string) (int, error) {
 	return 0, fmt.Errorf("%s: there is no edge set %q (--edge-set); there are %q", path, name, names)
 }
 
-func checkPart(path string, part Part, split SplitMethod) error {
-	if split == Unsplit && (part == Valid || part == Test) {
+func checkPart(path string, part Part, split bool) error {
+	if !split && (part == Valid || part == Test) {
 		return fmt.Errorf("%s has no %s part, since it is not split; make a store with import --split", path, part)
 	}
 	return nil

@@ -49,8 +49,8 @@ func (z *npz) integers(name string) []int64 {
 	return column.Ints
 }
 
-// readNPZ reads what scipy.sparse.save_npz writes, or numpy.savez with an array
-// for each end.
+// readNPZ reads what scipy.sparse.save_npz writes, or numpy.savez with an
+// edge_index or an array for each end.
 func (d *draft) readNPZ(source *edgeSource, file *infile.File) error {
 	z := &npz{File: file}
 	for _, member := range file.Members {
@@ -63,10 +63,23 @@ func (d *draft) readNPZ(source *edgeSource, file *infile.File) error {
 	if pairs := findEnds(z.names); opt.Src == "" && len(pairs) == 1 {
 		opt.Src, opt.Dst = z.names[pairs[0][0]], z.names[pairs[0][1]]
 	}
-	if opt.Src == "" || len(source.files) > 1 {
-		return fmt.Errorf("%s: this is not a SciPy sparse matrix; name the arrays of the ends, among %q, with --src and --dst, in one file", file.Name, z.names)
+	var vectors []vector
+	switch {
+	case len(source.files) > 1:
+		return fmt.Errorf("%s: an .npz file cannot be a shard or a part", file.Name)
+	case opt.Src != "":
+		vectors = []vector{wholeVector(z.get(opt.Src)), wholeVector(z.get(opt.Dst))}
+	case slices.Contains(z.names, "edge_index"):
+		if index := z.get("edge_index"); len(index.Shape) == 2 && index.Shape[0] == 2 {
+			vectors = vectorsOf(index, 0)
+		}
 	}
-	vectors := []vector{wholeVector(z.get(opt.Src)), wholeVector(z.get(opt.Dst))}
+	if vectors == nil {
+		return cmp.Or(z.err, fmt.Errorf("%s: there is neither a SciPy sparse matrix nor an edge_index of shape (2, E); name the arrays of the ends, among %q, with --src and --dst", file.Name, z.names))
+	}
+	if opt.Triples && opt.Relation == "" && findNamed(z.names, relationNames) < 0 {
+		return fmt.Errorf("%s: --triples needs an array of relations, among %q; name it with --relation", file.Name, z.names)
+	}
 	optional := func(name string, familiar []string) bool {
 		if at := findNamed(z.names, familiar); name == "" && at >= 0 {
 			name = z.names[at]

@@ -112,14 +112,14 @@ func (s *Summary) Select(edgeSet string, part Part) (*EdgeSummary, Counts, error
 		names = append(names, set.Name)
 	}
 	at, err := findName(whole, edgeSet, names)
-	if err := errors.Join(err, checkPart(whole, part, s.Split)); err != nil {
+	if err != nil {
 		return nil, Counts{}, err
 	}
 	set := &s.EdgeSets[at]
 	if counts, split := set.Parts[part]; split {
 		return set, counts, nil
 	}
-	return set, set.Parts[All], nil
+	return set, set.Parts[All], checkPart(whole, part, false)
 }
 
 // kind returns a value that is no kind if the name is not known.

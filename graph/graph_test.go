@@ -126,6 +126,12 @@ func TestFromEdgesAgreesWithAMap(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			g := must(graph.FromEdges(in.src, in.dst, in.opt))
 			in.check(t, g)
+			offsets, targets := g.CSR()
+			stored := in.opt
+			stored.Columns = g.Columns()
+			if view := must(graph.View(offsets, targets, stored)); view.Fingerprint() != g.Fingerprint() || view.Edges() != g.Edges() {
+				t.Error("a view of the graph's arrays differs from it")
+			}
 
 			slices.Reverse(in.src)
 			slices.Reverse(in.dst)
@@ -200,6 +206,13 @@ func TestBadInputIsNamed(t *testing.T) {
 		_, err := graph.FromCSR(offsets, targets, opt)
 		return err
 	}
+	view := func(offsets []int64, targets []int32, opt graph.Options) error {
+		_, err := graph.View(offsets, targets, opt)
+		return err
+	}
+	related := func(relations ...int32) graph.Options {
+		return graph.Options{Kind: graph.Undirected, Columns: graph.Columns{Relation: relations}}
+	}
 	one := []int64{0}
 	for want, err := range map[string]error{
 		"src has 1 ids and dst has 0":  edges(one, nil, graph.Options{}),
@@ -214,6 +227,11 @@ func TestBadInputIsNamed(t *testing.T) {
 		"Relation[0] is -1":            edges(one, one, graph.Options{Columns: graph.Columns{Relation: []int32{-1}}}),
 		"Weight has 2 values for 1":    edges(one, one, graph.Options{Columns: graph.Columns{Weight: []float32{1, 2}}}),
 		"Time[0] is NaN":               edges(one, one, graph.Options{Columns: graph.Columns{Time: []float64{math.NaN()}}}),
+		"targets[1] is 1, not above":   view([]int64{0, 2, 2}, []int32{1, 1}, graph.Options{}),
+		"targets[0] is -1":             view([]int64{0, 1}, []int32{-1}, graph.Options{}),
+		"in only one of its two rows":  view([]int64{0, 1, 1, 2}, []int32{1, 0}, graph.Options{Kind: graph.Undirected}),
+		"in only one of its":           view([]int64{0, 1, 2}, []int32{1, 0}, related(0, 1)),
+		"Relation[1] is below":         view([]int64{0, 2}, []int32{0, 0}, related(1, 0)),
 		"offsets is empty":             csr(nil, nil, graph.Options{}),
 		"offsets[0] is 1":              csr([]int{1, 1}, []int{0}, graph.Options{}),
 		"offsets[2] is 1, below":       csr([]int{0, 9, 1}, []int{0}, graph.Options{}),

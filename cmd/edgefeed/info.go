@@ -23,7 +23,8 @@ func infoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info SRC",
 		Short: "Describe a data set",
-		Long: `Describe a data set: its size, parts, tables and degrees.
+		Long: `Describe a data set: its size, parts, tables, degrees and the memory that a loader
+will need.
 
 SRC is an edge file, a data set's folder, a description file, a store, or - for
 standard input. Of a store only the manifest is read; verify checks the rest.`,
@@ -61,6 +62,7 @@ type infoReport struct {
 	Split       datasets.SplitMethod    `json:"split"`
 	Parts       map[datasets.Part]int64 `json:"parts,omitempty"`
 	Overlaps    []datasets.Overlap      `json:"overlaps,omitempty"`
+	Memory      memoryReport            `json:"memory_bytes"`
 	Fingerprint string                  `json:"fingerprint,omitempty"`
 	NodeTypes   []datasets.NodeSummary  `json:"node_types"`
 	EdgeSets    []edgeSetReport         `json:"edge_sets"`
@@ -81,6 +83,9 @@ func writeInfo(w io.Writer, summary *datasets.Summary, opt datasets.Options, asJ
 	r := infoReport{
 		Kind: set.Kind, Nodes: set.Sources, Counts: counts, Relations: set.Relations.Count, Weighted: set.Weighted, Timed: set.Timed,
 		Split: summary.Split, Parts: map[datasets.Part]int64{}, Overlaps: set.Overlaps, Fingerprint: summary.Fingerprint, NodeTypes: summary.NodeTypes,
+	}
+	if r.Memory, err = estimateMemory(summary, set, counts); err != nil {
+		return err
 	}
 	if set.Kind == graph.Bipartite.String() {
 		r.Nodes, r.Sources, r.Targets = 0, set.Sources, set.Targets
@@ -121,9 +126,14 @@ func (r *infoReport) writeFacts(w io.Writer) {
 		fact("sources", "%v", int64(r.Sources))
 		fact("targets", "%v", int64(r.Targets))
 	}
-	fact("edges", "%v%s", r.Edges, map[[2]bool]string{
-		{true, false}: ", with weights", {false, true}: ", with times", {true, true}: ", with weights and times",
-	}[[2]bool{r.Weighted, r.Timed}])
+	var values string
+	if r.Weighted {
+		values += ", weighted"
+	}
+	if r.Timed {
+		values += ", timed"
+	}
+	fact("edges", "%v%s", r.Edges, values)
 	if r.Nodes > 0 {
 		fact("self-loops", "%v", r.SelfLoops)
 	}
@@ -152,6 +162,8 @@ func (r *infoReport) writeFacts(w io.Writer) {
 			fact("edge set", "%q from %q to %q: %v edges", set.Name, set.Source, set.Target, set.Edges)
 		}
 	}
+	fact("memory", "%s of data, and about %s for a loader of %d edges × %d negatives on the CPU",
+		humanize.IBytes(uint64(r.Memory.Data)), humanize.IBytes(uint64(r.Memory.Loader)), typicalBatch, typicalNegatives)
 	if r.Fingerprint != "" {
 		fact("fingerprint", "%s", r.Fingerprint)
 	}

@@ -43,12 +43,24 @@ func (a boundedAllocator) Reallocate(size int, data []byte) []byte {
 	return a.Allocator.Reallocate(size, data)
 }
 
+// neverEnding makes a stream end with its marker or fail. Arrow's reader takes
+// EOF for the end, even in the middle of a batch.
+type neverEnding struct{ io.Reader }
+
+func (r neverEnding) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the stream has no end marker")
+	}
+	return n, err
+}
+
 func openArrow(file *infile.File, opt *Options) (table, error) {
 	a := &arrowTable{name: file.Name, opt: opt, columns: columns{named: true}}
 	allocator := ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator(), mem.Limit() / 2})
 	return a, guarded(a.name, "Arrow", func() error {
 		if !file.StartsWith("ARROW1") {
-			stream, err := ipc.NewReader(file, allocator)
+			stream, err := ipc.NewReader(neverEnding{file}, allocator)
 			if err == nil {
 				a.records = stream
 				a.addFields(stream.Schema())
@@ -95,8 +107,7 @@ func (a *arrowTable) read(fields []Field, emit func(*Chunk) bool) error {
 	for index := 1; ; index++ {
 		var record arrow.Record
 		err := guarded(a.name, "Arrow", func() (err error) {
-			// Only a bare EOF is the end: a wrapped one comes from inside a message.
-			if record, err = a.records.Read(); err == io.EOF && index > a.count { //nolint:errorlint // see above
+			if record, err = a.records.Read(); errors.Is(err, io.EOF) && index > a.count {
 				return nil
 			}
 			return err

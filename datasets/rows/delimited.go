@@ -106,7 +106,7 @@ func (p *rowParser) addMarkedLine(line []byte) error {
 
 func (p *rowParser) addRecord() error {
 	cells := p.record.cells
-	if p.record.filled() == 0 || p.repeatsHeader(cells) {
+	if p.record.filled() == 0 || p.isHeader(cells) {
 		return nil
 	}
 	if len(cells) < p.width || slices.ContainsFunc(cells[p.width:], func(cell []byte) bool { return len(cell) > 0 }) {
@@ -129,13 +129,13 @@ func cellCount(n int) string {
 	return fmt.Sprint(n, " cells")
 }
 
-// repeatsHeader finds the headers that joining shards with cat leaves behind. In
-// a table of one column a value may just equal the column's name.
-func (p *rowParser) repeatsHeader(cells [][]byte) bool {
-	if len(p.header) == 0 || len(cells) < p.width || p.width == 1 && p.fields[0].Type == Text {
+// isHeader finds the headers that joining shards with cat leaves behind. In a
+// table of one column, or under names that are numbers, such a row may be data.
+func (d *delimited) isHeader(cells [][]byte) bool {
+	if len(d.header) < 2 || len(cells) < len(d.header) {
 		return false
 	}
-	for i, name := range p.header {
+	for i, name := range d.header {
 		if string(cells[i]) != name {
 			return false
 		}

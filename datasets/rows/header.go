@@ -30,12 +30,14 @@ func (d *delimited) findNamedHeader() int {
 	}
 	top := d.rows[:min(len(d.rows), maxTitleRows)]
 	for i, r := range top {
-		if !d.familiar(&r.record) || i > 0 && len(r.cells) < d.width {
+		if !d.familiar(&r.record) || i > 0 && (len(r.cells) < d.width || i == len(d.rows)-1) {
 			continue
 		}
 		// A row above a header is a title, unless it looks like the rows below.
 		below := d.rows[min(i+1, len(d.rows)-1)]
-		titles := !slices.ContainsFunc(top[:i], func(above sampled) bool { return sameKinds(above.cells, below.cells) })
+		titles := !slices.ContainsFunc(top[:i], func(above sampled) bool {
+			return sameKinds(above.cells, below.cells) || len(above.cells) == d.width && hasOnlyNumbers(above.cells)
+		})
 		// A title may happen to have familiar words.
 		fits := len(r.cells) == d.width || !slices.ContainsFunc(top[i+1:], func(r sampled) bool { return d.familiar(&r.record) })
 		if fits && (titles || d.opt.Header == HeaderPresent) {
@@ -73,7 +75,9 @@ func (d *delimited) textAboveNumbers(row int) bool {
 }
 
 func (d *delimited) headsNumbers(row int) bool {
-	below := d.rows[row+1 : min(len(d.rows), row+1+delimiterRows)]
+	below := slices.DeleteFunc(slices.Clone(d.rows[row+1:min(len(d.rows), row+1+delimiterRows)]), func(r sampled) bool {
+		return slices.EqualFunc(r.cells, d.rows[row].cells, bytes.Equal)
+	})
 	for position, cell := range d.rows[row].cells {
 		if kindOf(cell) != textCell {
 			continue
@@ -149,7 +153,7 @@ func (d *delimited) takeHeader(header int) error {
 	}
 	d.header = d.rows[header].strings()
 	d.skip(d.rows[header].start + d.rows[header].size)
-	d.rows = d.rows[header+1:]
+	d.rows = slices.DeleteFunc(d.rows[header+1:], func(r sampled) bool { return d.isHeader(r.cells) })
 	return nil
 }
 

@@ -108,7 +108,7 @@ func openDelimited(t *text, like *columns) (table, error) {
 		return nil, err
 	}
 	header := d.findNamedHeader()
-	if top := d.rows[0]; header < 0 && guessed && (d.delimiter == "|" || d.delimiter == anySpace) && len(top.cells) == 1 && kindOf(top.cells[0]) == textCell {
+	if top := d.rows[0]; header <= 0 && guessed && (d.delimiter == "|" || d.delimiter == anySpace) && len(top.cells) == 1 && kindOf(top.cells[0]) == textCell {
 		// One column, whose cells are lists or sentences.
 		d.delimiter = ","
 		if err := d.takeSample(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,10 +47,11 @@ func newBinaryBuilder(name string, fields []Field, opt *Options) *builder {
 
 type parquetTable struct {
 	columns
-	name   string
-	opt    *Options
-	file   *parquet.File
-	leaves []parquetLeaf
+	name     string
+	opt      *Options
+	file     *parquet.File
+	leaves   []parquetLeaf
+	elements []format.SchemaElement // of the leaves
 }
 
 // parquetLeaf is a column of values. A struct has one for each member.
@@ -68,10 +70,12 @@ func openParquet(file *infile.File, opt *Options) (table, error) {
 			return err
 		}
 		p.file, err = parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-		if err == nil {
-			p.addLeaves(p.file.Root(), nil, 0)
+		if err != nil {
+			return err
 		}
-		return err
+		p.elements = slices.DeleteFunc(slices.Clone(p.file.Metadata().Schema), func(e format.SchemaElement) bool { return !e.Type.Valid })
+		p.addLeaves(p.file.Root(), nil, 0)
+		return nil
 	})
 }
 
@@ -90,15 +94,16 @@ func (p *parquetTable) addLeaves(parent *parquet.Column, path []string, itemLeve
 			p.addLeaves(column, path, itemLevel)
 			continue
 		}
-		as, add := parquetDecoding(column.Type())
+		as, add := parquetDecoding(column.Type(), p.elements[len(p.leaves)].LogicalType.Value)
 		p.leaves = append(p.leaves, parquetLeaf{column, itemLevel, add})
 		p.fields = append(p.fields, Field{Name: strings.Join(path, "."), Position: len(p.fields), Type: as, Nullable: true, List: itemLevel > 0})
 	}
 }
 
 // parquetDecoding returns a column's natural type, and how to add its values.
-func parquetDecoding(t parquet.Type) (Type, func(*decoder, parquet.Value) error) {
-	var logical format.LogicalTypeValue
+// The library's type covers old files' annotations, and logical those that it
+// does not know.
+func parquetDecoding(t parquet.Type, logical format.LogicalTypeValue) (Type, func(*decoder, parquet.Value) error) {
 	if t.LogicalType() != nil {
 		logical = t.LogicalType().Value
 	}
