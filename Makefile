@@ -1,10 +1,13 @@
 # The pure Go build needs none of this: use go build and go test. These targets are
 # for the CUDA build and for checks. docs/gpu.md explains them.
 
-# Where `make tools` installs the pinned compiler and linters, with micromamba.
+# Where `make tools` installs the pinned compiler, linters and Python, with micromamba.
 TOOLS ?= $(CURDIR)/.tools
 NVCC_VERSION := 12.9.86
 LINT_PACKAGES := golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
+# What the tests import. They find it through EDGEFEED_PYTHON=$(TOOLS)/python/bin/python.
+PYTHON_PACKAGES := python=3.12 numpy=2.5.4 pyarrow=25.0.0 'pytorch=2.13.0=cpu_generic*' torchdata=0.11.0 \
+	'lightgbm=4.7.0=cpu_*' pytest=9.1.1
 
 # Building the Go code needs only a toolkit's cuda.h and link stub, 12 or 13.
 CUDA_HOME ?= $(firstword $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))) $(wildcard /usr/local/cuda) $(TOOLS)/cuda)
@@ -31,7 +34,7 @@ lint:
 	$(TOOLS)/lint/bin/ruff check .
 	$(TOOLS)/lint/bin/mypy
 
-tools: $(TOOLS)/cuda/bin/nvcc $(TOOLS)/lint/bin/golangci-lint
+tools: $(TOOLS)/cuda/bin/nvcc $(TOOLS)/lint/bin/golangci-lint $(TOOLS)/python/bin/python
 
 $(TOOLS)/cuda/bin/nvcc:
 	micromamba create -y -q -p $(TOOLS)/cuda -c conda-forge cuda-version=12.9 \
@@ -39,6 +42,9 @@ $(TOOLS)/cuda/bin/nvcc:
 
 $(TOOLS)/lint/bin/golangci-lint:
 	micromamba create -y -q -p $(TOOLS)/lint -c conda-forge $(LINT_PACKAGES)
+
+$(TOOLS)/python/bin/python:
+	micromamba create -y -q -p $(TOOLS)/python -c conda-forge $(PYTHON_PACKAGES)
 
 # The fatbins are committed. The pinned nvcc gives the same bytes everywhere, which is
 # how check-kernels can tell that they match their sources.
