@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/edgefeed/edgefeed/datasets/rows"
 	"github.com/edgefeed/edgefeed/internal/infile"
+	"github.com/edgefeed/edgefeed/internal/tomlfile"
 )
 
 // descriptionName is the description that a folder may hold.
@@ -102,25 +98,11 @@ func findDescription(path string) string {
 }
 
 func parseDescription(path string) (desc description, err error) {
-	file, err := os.Open(path)
-	if err != nil {
+	if err := tomlfile.Read(path, &desc); err != nil {
 		return desc, err
 	}
-	defer func() { _ = file.Close() }()
-	err = toml.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))).DisallowUnknownFields().Decode(&desc)
-	if unknown := new(toml.StrictMissingError); errors.As(err, &unknown) {
-		line, _ := unknown.Errors[0].Position()
-		return desc, fmt.Errorf("%s:%d: the key %q is not known", path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if malformed := new(toml.DecodeError); errors.As(err, &malformed) {
-		line, _ := malformed.Position()
-		return desc, fmt.Errorf("%s:%d: %w", path, line, err)
-	}
-	if err == nil && len(desc.Edges) == 0 {
-		err = errors.New("there is no [[edges]] section")
-	}
-	if err != nil {
-		return desc, fmt.Errorf("%s: %w", path, err)
+	if len(desc.Edges) == 0 {
+		return desc, fmt.Errorf("%s: there is no [[edges]] section", path)
 	}
 	return desc, nil
 }
