@@ -26,6 +26,8 @@ func commands() []*cobra.Command {
 		demoCommand(),
 		negativesCommand(),
 		sampleCommand(),
+		serveCommand(),
+		readCommand(),
 		benchCommand(),
 		doctorCommand(),
 		infoCommand(),

@@ -29,6 +29,7 @@ type batchNames struct {
 
 type tableName struct {
 	name     string
+	rows     int64
 	nodeType int
 }
 

@@ -28,11 +28,7 @@ Ranks that have no step in an epoch's last round print an empty batch, step -1.`
 				return err
 			}
 			defer s.close()
-			names := batchNames{labels: s.Labels}
-			for _, table := range s.Tables {
-				names.tables = append(names.tables, tableName{table.Name, table.NodeType})
-			}
-			return format.print(cmd.OutOrStdout(), names, s.batches(cmd.Context()))
+			return format.print(cmd.OutOrStdout(), s.names(), s.batches(cmd.Context()))
 		},
 	}
 	flags.register(cmd)

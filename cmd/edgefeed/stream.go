@@ -53,8 +53,6 @@ type stream struct {
 	loader *loader.Loader
 	config loader.Config
 	span   loader.Span
-	// limit is the most batches of this rank.
-	limit int64
 }
 
 // open starts from the data set at path, or from generate's if there is no path.
@@ -66,14 +64,14 @@ func (s *streamFlags) open(cmd *cobra.Command, path string, generate func() (*da
 	if err != nil {
 		return nil, err
 	}
-	opened := &stream{input: in, config: s.config(cmd, &in), limit: loader.Forever}
+	opened := &stream{input: in, config: s.config(cmd, &in)}
 	if opened.loader, err = loader.New(in.Graph, opened.config); err != nil {
 		defer in.close()
 		return nil, withLabel(err, in.Dataset)
 	}
 	opened.span = loader.Span{From: s.fromStep, To: opened.loader.Epochs(0, s.epochs).To}
 	if cmd.Flags().Changed("steps") {
-		opened.limit = s.steps
+		opened.span = opened.loader.Limit(opened.span, s.steps)
 	}
 	return opened, nil
 }
@@ -94,17 +92,16 @@ func (s *streamFlags) config(cmd *cobra.Command, in *input) loader.Config {
 
 // batches yields borrowed batches.
 func (s *stream) batches(ctx context.Context) iter.Seq2[*loader.Batch, error] {
-	return func(yield func(*loader.Batch, error) bool) {
-		left := s.limit
-		if left == 0 {
-			return
-		}
-		for b, err := range s.loader.Borrow(ctx, s.span) {
-			if left--; !yield(b, err) || left == 0 {
-				return
-			}
-		}
+	return s.loader.Borrow(ctx, s.span)
+}
+
+// names must survive a feed too: see toFeed.
+func (s *stream) names() batchNames {
+	names := batchNames{labels: s.Labels}
+	for _, table := range s.Tables {
+		names.tables = append(names.tables, tableName{table.Name, table.Rows, table.NodeType})
 	}
+	return names
 }
 
 func (s *stream) close() {

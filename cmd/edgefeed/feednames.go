@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/edgefeed/edgefeed/datasets"
+	"github.com/edgefeed/edgefeed/graph"
+	"github.com/edgefeed/edgefeed/loader/feed"
+)
+
+func nodesColumn(nodeType int) string { return "nodes_" + strconv.Itoa(nodeType) }
+
+// toFeed returns the names as a feed stores them, so that read can print as sample does.
+func (n batchNames) toFeed() (tables []feed.Table, labels []feed.Labels) {
+	for _, table := range n.tables {
+		tables = append(tables, feed.Table{Name: table.name, Rows: table.rows, NodeType: table.nodeType})
+	}
+	for nodeType, l := range n.labels {
+		stored := feed.Labels{LabelInfo: feed.LabelInfo{Name: nodesColumn(nodeType), Count: l.Count, Form: l.Form, First: l.First}}
+		stored.Integers, stored.Offsets, stored.Text = l.Arrays()
+		labels = append(labels, stored)
+	}
+	return tables, labels
+}
+
+// namesFromFeed is the inverse of toFeed.
+func namesFromFeed(reader *feed.Reader) (n batchNames, err error) {
+	stored, err := reader.Labels()
+	if err != nil {
+		return n, err
+	}
+	byColumn := map[string]datasets.Labels{}
+	for _, l := range stored {
+		summary := datasets.LabelSummary{Count: l.Count, Form: l.Form, First: l.First}
+		if byColumn[l.Name], err = datasets.LabelsFromArrays(summary, l.Integers, l.Offsets, l.Text); err != nil {
+			return n, fmt.Errorf("the labels of %s: %w", l.Name, err)
+		}
+	}
+	for _, column := range reader.Manifest().Schema {
+		if column.Name != nodesColumn(len(n.labels)) {
+			continue
+		}
+		labels, ok := byColumn[column.Name]
+		if !ok {
+			// A Go program may serve without labels, and then the numbers are the ids.
+			labels.Form, labels.Count = "range", graph.MaxNodes
+		}
+		n.labels = append(n.labels, labels)
+	}
+	for _, table := range reader.Manifest().Tables {
+		n.tables = append(n.tables, tableName{name: table.Name, rows: table.Rows, nodeType: table.NodeType})
+	}
+	return n, nil
+}
