@@ -1,0 +1,26 @@
+"""Reads the training batches that ``edgefeed serve`` writes.
+
+    for batch in edgefeed.Feed("feed"):
+        sources = batch.sources[batch["src"]]
+
+``edgefeed.torch`` has a PyTorch dataset, and conversions for PyG and TorchRec.
+"""
+
+from ._batch import Batch, Table
+from ._errors import DaemonDead, DaemonFailed, DaemonSlow, DaemonStopped, FeedError, Superseded
+from ._feed import Feed
+from ._launcher import Place, launched
+
+__all__ = [
+    "Batch",
+    "DaemonDead",
+    "DaemonFailed",
+    "DaemonSlow",
+    "DaemonStopped",
+    "Feed",
+    "FeedError",
+    "Place",
+    "Superseded",
+    "Table",
+    "launched",
+]
