@@ -1,36 +1,45 @@
 package embedding
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/edgefeed/edgefeed/device"
+	"github.com/edgefeed/edgefeed/internal/mem"
+	"github.com/edgefeed/edgefeed/internal/op"
 )
 
-// Bags are the bags of several features in FBGEMM's and TorchRec's layout: one
-// array of indices, and offsets that run feature after feature. In a loader's
-// batch, feature f is Tables[f] and has a bag for each of the batch's nodes of that
-// table's type.
-type Bags struct {
-	// Starts has an entry for each feature and one more: feature f has the bags
-	// Starts[f] up to Starts[f+1].
+// Integer is a type of indices or of offsets.
+type Integer interface{ int32 | int64 }
+
+// BagsOf are the bags of several features in FBGEMM's and TorchRec's layout: one array of
+// indices of type I, and offsets of type O that run feature after feature.
+type BagsOf[I, O Integer] struct {
+	// Starts has an entry for each feature and one more: feature f has the bags Starts[f]
+	// up to Starts[f+1]. A Collection takes nil to mean that each has equally many.
 	Starts []int64
 	// Offsets has an entry for each bag and one more.
-	Offsets []int64
-	Indices []int64
-	// Weights is nil if no table has any. Otherwise it has one for each index, which
-	// is 1 in the tables without.
+	Offsets []O
+	Indices []I
+	// Weights is nil or has one for each index.
 	Weights []float32
 }
 
-// Bag returns the indices of a feature's i-th bag.
-func (b *Bags) Bag(feature, i int) []int64 {
+// Bags are what a loader's batch has. There, feature f is Tables[f], with a bag for each
+// of the batch's rows or nodes of that table's type. If any table has weights, the others
+// have weights of 1.
+type Bags = BagsOf[int64, int64]
+
+// Bag returns the indices of a feature's i-th bag. Features after the first need Starts.
+func (b *BagsOf[I, O]) Bag(feature, i int) []I {
 	from, to := b.span(feature, i)
 	return b.Indices[from:to:to]
 }
 
 // BagWeights returns the weights of a feature's i-th bag, or nil if there are no
 // weights.
-func (b *Bags) BagWeights(feature, i int) []float32 {
+func (b *BagsOf[I, O]) BagWeights(feature, i int) []float32 {
 	if b.Weights == nil {
 		return nil
 	}
@@ -38,37 +47,141 @@ func (b *Bags) BagWeights(feature, i int) []float32 {
 	return b.Weights[from:to:to]
 }
 
-func (b *Bags) span(feature, i int) (from, to int64) {
-	offsets := b.Offsets[b.Starts[feature] : b.Starts[feature+1]+1]
+func (b *BagsOf[I, O]) span(feature, i int) (from, to O) {
+	offsets := b.Offsets
+	if b.Starts != nil || feature != 0 {
+		offsets = offsets[b.Starts[feature] : b.Starts[feature+1]+1]
+	}
 	return offsets[i], offsets[i+1]
 }
 
+// Clone returns a copy that shares no memory with b, such as to sanitize and keep b.
+func (b *BagsOf[I, O]) Clone() *BagsOf[I, O] {
+	return &BagsOf[I, O]{slices.Clone(b.Starts), slices.Clone(b.Offsets), slices.Clone(b.Indices), slices.Clone(b.Weights)}
+}
+
+// DeviceBagsOf are BagsOf in a GPU's memory.
+type DeviceBagsOf[I, O Integer] struct {
+	// HostStarts is BagsOf.Starts. A Collection reads only this one, since the shape of its
+	// work depends on it; a loader also gives Starts, for the trainer's kernels.
+	HostStarts []int64
+	Starts     device.Array[int64]
+	Offsets    device.Array[O]
+	Indices    device.Array[I]
+	Weights    device.Array[float32]
+}
+
 // DeviceBags are Bags in a GPU's memory.
-type DeviceBags struct {
-	Starts, Offsets, Indices device.Array[int64]
-	Weights                  device.Array[float32]
+type DeviceBags = DeviceBagsOf[int64, int64]
+
+// AnyBags is a pointer to a BagsOf.
+type AnyBags interface {
+	bagsArg
+	onHost()
 }
 
-// Faults counts one feature's indices that were outside its table, and describes
-// the first. All of it is 0 when there was none.
-type Faults struct {
-	Bad int64
-	// Bag counts from the feature's first bag, and Position from the bag's start.
-	Bag, Position int64
-	// Value is the index before it was sanitized.
-	Value int64
+// AnyDeviceBags is a pointer to a DeviceBagsOf.
+type AnyDeviceBags interface {
+	bagsArg
+	onDevice()
 }
 
-// IndexError is an index outside a table whose policy is Error.
-type IndexError struct {
-	Table string
-	Rows  int64
-	// Faults.Bag is the node's number if the error came from checking a Table, and
-	// its position in the batch if it came from a batch.
-	Faults
+// bagsArg is bags as the argument of a call.
+type bagsArg interface {
+	shape() (bagShape, error)
+	// buffers leaves out the starts.
+	buffers(call op.Call, access op.Access) op.Jagged
+	shorten(indices int)
 }
 
-func (e *IndexError) Error() string {
-	return fmt.Sprintf("table %q has %d rows, but bag %d has index %d at position %d (bad indices in all: %d): fix the data or set the table's OnBad policy",
-		e.Table, e.Rows, e.Bag, e.Value, e.Position, e.Bad)
+// bagShape is what the host knows of some bags.
+type bagShape struct {
+	starts                    []int64
+	offsets, indices, weights int
+	weighted, narrow          bool
+}
+
+var errNilBags = errors.New("the bags are nil")
+
+func (*BagsOf[I, O]) onHost() {}
+
+func (b *BagsOf[I, O]) shape() (bagShape, error) {
+	if b == nil {
+		return bagShape{}, errNilBags
+	}
+	return bagShape{b.Starts, len(b.Offsets), len(b.Indices), len(b.Weights), b.Weights != nil, mem.SizeOf[I]() == 4}, nil
+}
+
+func (b *BagsOf[I, O]) buffers(call op.Call, access op.Access) op.Jagged {
+	return op.Jagged{
+		Offsets: op.Raw(op.Full(op.Lend(call, b.Offsets, access))),
+		Indices: op.Raw(op.Full(op.Lend(call, notNil(b.Indices), access))),
+		Weights: op.Lend(call, b.Weights, access),
+	}
+}
+
+func (b *BagsOf[I, O]) shorten(indices int) {
+	b.Indices, b.Weights = b.Indices[:indices], b.Weights[:min(indices, len(b.Weights))]
+}
+
+func (*DeviceBagsOf[I, O]) onDevice() {}
+
+func (b *DeviceBagsOf[I, O]) shape() (bagShape, error) {
+	switch {
+	case b == nil:
+		return bagShape{}, errNilBags
+	case b.Starts.Ptr != 0 && b.HostStarts == nil:
+		return bagShape{}, errors.New("the bags have Starts on the device but no HostStarts")
+	}
+	return bagShape{b.HostStarts, b.Offsets.Len, b.Indices.Len, b.Weights.Len, b.Weights.Ptr != 0, mem.SizeOf[I]() == 4},
+		errors.Join(checkDeviceArray("offsets", b.Offsets), checkDeviceArray("indices", b.Indices), checkDeviceArray("weights", b.Weights))
+}
+
+func (b *DeviceBagsOf[I, O]) buffers(op.Call, op.Access) op.Jagged {
+	return op.Jagged{Offsets: op.Raw(op.Full(borrow(b.Offsets))), Indices: op.Raw(op.Full(borrow(b.Indices))), Weights: borrow(b.Weights)}
+}
+
+func (b *DeviceBagsOf[I, O]) shorten(indices int) {
+	b.Indices.Len, b.Weights.Len = indices, min(indices, b.Weights.Len)
+}
+
+func borrow[T any](array device.Array[T]) op.Buf[T] { return op.Borrow[T](array.Ptr, array.Len) }
+
+func checkDeviceArray[T any](name string, array device.Array[T]) error {
+	return checkArray(name, array.Ptr, array.Len, mem.SizeOf[T]())
+}
+
+// checkArray refuses what would fault in a kernel, as far as the host can tell.
+func checkArray(name string, ptr uintptr, n, alignment int) error {
+	if n < 0 || n > 0 && ptr == 0 || ptr%uintptr(alignment) != 0 {
+		return fmt.Errorf("the %s are not an array on the device: address %#x, length %d", name, ptr, n)
+	}
+	return nil
+}
+
+// settle checks the shape against the number of features, and fills in starts.
+func (s *bagShape) settle(features int) error {
+	bags := max(0, s.offsets-1)
+	switch {
+	case s.indices >= op.MaxLen || s.offsets >= op.MaxLen:
+		return fmt.Errorf("there are %d indices and %d offsets; one call takes fewer than %d of each", s.indices, s.offsets, op.MaxLen)
+	case s.weighted && s.weights != s.indices:
+		return fmt.Errorf("there are %d weights for %d indices", s.weights, s.indices)
+	case bags == 0 && s.indices > 0:
+		return fmt.Errorf("there are %d indices but no bags: the offsets need an entry for each bag and one more", s.indices)
+	case s.starts != nil:
+		if len(s.starts) != features+1 || s.starts[0] != 0 || s.starts[features] != int64(bags) || !slices.IsSorted(s.starts) {
+			return fmt.Errorf("the starts of %d features must be %d numbers that rise from 0 to the %d bags, not %.99s",
+				features, features+1, bags, fmt.Sprint(s.starts))
+		}
+		return nil
+	case bags > 0 && (features == 0 || bags%features != 0):
+		return fmt.Errorf("%d offsets make %d bags, which %d features cannot share equally: "+
+			"include the last offset, or give the Starts of each feature", s.offsets, bags, features)
+	}
+	s.starts = make([]int64, features+1)
+	for f := range features {
+		s.starts[f+1] = s.starts[f] + int64(bags/features)
+	}
+	return nil
 }

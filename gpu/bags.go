@@ -5,7 +5,11 @@ package gpu
 // #include "bags.h"
 import "C"
 
-import "github.com/edgefeed/edgefeed/internal/op"
+import (
+	"math/bits"
+
+	"github.com/edgefeed/edgefeed/internal/op"
+)
 
 func bagsArg(b *op.Bags) C.Bags {
 	return C.Bags{
@@ -37,13 +41,38 @@ func (r *recorder) GatherBags(a op.GatherBags) {
 	})
 }
 
-func (r *recorder) Sanitize(a op.Sanitize) {
-	rows := table(r, len(a.Rows), func(f int) int64 { return a.Rows[f] })
-	firstFromEnd := zeroed[int64](r, len(a.Rows))
-	in := func() C.Sanitizing {
-		return C.Sanitizing{bags: bagsArg(&a.Bags), rows: ptr(rows), faults: ptr(a.Faults), firstFromEnd: ptr(firstFromEnd)}
+func (r *recorder) GatherRows(a op.GatherRows) {
+	lanes := lanesFor(a.Width)
+	launch(r, threads(a.Nodes.Len()*lanes), func() C.CopyRows {
+		return C.CopyRows{
+			values: ptr(a.Values), width: C.int32_t(a.Width), lanes: C.int32_t(lanes),
+			nodes: ptr(a.Nodes.Buf), nodeCount: countArg(a.Nodes), out: ptr(a.Out.Buf), outCount: ptr(a.Out.Count.Buf),
+		}
+	})
+}
+
+// lanesFor returns the power of two of a warp's threads that share so many items.
+func lanesFor(items int) int { return min(warpThreads, 1<<bits.Len(uint(max(items, 1)-1))) }
+
+// Feed has the host fill pinned memory, from where a kernel copies what is in use.
+func (r *recorder) Feed(a op.Feed) {
+	staged := make([]op.RawList, len(a.Lists))
+	var copies []publishedList
+	for i, list := range a.Lists {
+		count := op.Append[int64](&r.staging, 1)
+		staged[i] = op.RawList{Bytes: op.Append[byte](&r.staging, list.Bytes.Len()), Count: op.Cell{Buf: count}, ElemSize: list.ElemSize}
+		copies = append(copies, publishedList{staged[i], list}, publishedList{op.Raw(op.Full(count)), op.Raw(op.Full(list.Count.Buf))})
 	}
-	tiles := blocks(a.Bags.Indices.Len(), tileItems)
-	launch(r, tiles, func() C.FindFaults { return C.FindFaults{in: in()} })
-	launch(r, tiles, func() C.RepairFaults { return C.RepairFaults{in: in()} })
+	r.copyLists(copies)
+
+	room, counts := make([][]byte, len(staged)), make([]int64, len(staged))
+	r.feed = func(step op.Step) {
+		for i, list := range staged {
+			room[i] = list.Bytes.Host()
+		}
+		a.Fill(step, room, counts)
+		for i, list := range staged {
+			list.Count.Set(counts[i])
+		}
+	}
 }

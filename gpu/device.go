@@ -202,6 +202,11 @@ func (d *Device) Depth() int { return 8 }
 // Place is for edgefeed's own use.
 func (d *Device) Place(region *op.Region, data []byte) error {
 	return d.acquire(func() error {
+		if region.Pinned {
+			err := allocatePinned(region)
+			copy(region.Host, data)
+			return err
+		}
 		if err := allocate(region); err != nil {
 			return err
 		}
@@ -214,7 +219,15 @@ func (d *Device) Place(region *op.Region, data []byte) error {
 }
 
 // Release is for edgefeed's own use.
-func (d *Device) Release(region *op.Region) { d.release(func() { free(region) }) }
+func (d *Device) Release(region *op.Region) {
+	d.release(func() {
+		if region.Pinned {
+			freePinned(region)
+		} else {
+			free(region)
+		}
+	})
+}
 
 // unit is the size of the widest load or store.
 const unit = 16

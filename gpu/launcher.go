@@ -54,7 +54,11 @@ type call struct {
 func (c *call) Share(data []byte, access op.Access) *op.Region {
 	region := &op.Region{Size: len(data)}
 	c.layout.Work = append(c.layout.Work, region)
-	c.shared = append(c.shared, sharedMemory{region, data, access})
+	if access == op.Constant {
+		c.tables = append(c.tables, pendingTable{op.Whole(region).Addr, func() []byte { return bytes.Clone(data) }})
+	} else {
+		c.shared = append(c.shared, sharedMemory{region, data, access})
+	}
 	return region
 }
 
@@ -114,7 +118,7 @@ func (l *launcher) place(r *recorder, stream callerStream) error {
 	header := &r.layout.Header
 	stagedHeader := op.Append[byte](&r.staging, units(header.Size)*unit)
 	if len(r.published) > 0 {
-		r.publishLists()
+		r.copyLists(r.published)
 	}
 	zeroed, work := []*op.Region{header, &r.zeroed}, r.layout.Work[1:]
 	zeroedSize, workSize := op.Pack(zeroed, nil), op.Pack(work, nil)

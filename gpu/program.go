@@ -17,6 +17,10 @@ type program struct {
 	done, consumed cu.Event
 	// step is in pinned memory, where the first kernel reads it.
 	step *op.Step
+	// feed is the recorder's. It and the launch after it run on a goroutine, which
+	// reports to launched.
+	feed     func()
+	launched chan error
 	// undo frees what was allocated, last first.
 	undo []func()
 }
@@ -43,6 +47,13 @@ func (p *program) build(r *recorder) (err error) {
 	}
 	r.layout.Header.Host = stagedHeader.Host()
 	p.step = &r.step.Host()[0]
+	if feed := r.feed; feed != nil {
+		p.launched = make(chan error, 1)
+		p.feed = func() {
+			feed(*p.step)
+			p.launched <- p.graph.launch(p.device.context, p.stream, p.done)
+		}
+	}
 
 	for _, t := range r.tables {
 		if err := p.device.upload(t.addr(), t.content()); err != nil {
@@ -92,10 +103,21 @@ func (p *program) allocate(r *recorder) error {
 
 func (p *program) Start(step op.Step) error {
 	*p.step = step
+	if p.feed != nil {
+		go p.feed()
+		return nil
+	}
 	return p.graph.launch(p.device.context, p.stream, p.done)
 }
 
-func (p *program) Wait() error { return failed("making a batch", p.done.Synchronize()) }
+func (p *program) Wait() error {
+	if p.feed != nil {
+		if err := <-p.launched; err != nil {
+			return err
+		}
+	}
+	return failed("making a batch", p.done.Synchronize())
+}
 
 func (p *program) Event() uintptr { return handle[uintptr](p.done) }
 

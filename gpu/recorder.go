@@ -33,6 +33,8 @@ type recorder struct {
 	launches  []pendingLaunch
 	tables    []pendingTable
 	published []publishedList
+	// feed is nil, or host work that must precede each run.
+	feed func(op.Step)
 }
 
 type pendingLaunch struct {
@@ -129,14 +131,14 @@ func (r *recorder) frame() op.Buf[byte] {
 	r.published = append(r.published, publishedList{
 		op.RawList{Bytes: op.Whole(header), ElemSize: 1}, op.RawList{Bytes: stagedHeader, ElemSize: 1},
 	})
-	r.publishLists()
+	r.copyLists(r.published)
 	return stagedHeader
 }
 
-// publishLists appends the kernel that copies the published lists to staging.
-func (r *recorder) publishLists() {
-	lists := table(r, len(r.published), func(i int) C.Published {
-		from, to := r.published[i].from, r.published[i].to
+// copyLists appends the kernel that copies lists to or from staging.
+func (r *recorder) copyLists(copies []publishedList) {
+	lists := table(r, len(copies), func(i int) C.Published {
+		from, to := copies[i].from, copies[i].to
 		return C.Published{
 			from: ptr(from.Bytes), to: ptr(to.Bytes), elemSize: C.int64_t(from.ElemSize),
 			count: C.Count{cell: ptr(from.Count.Buf), capacity: C.int64_t(from.Bytes.Len() / from.ElemSize)},

@@ -59,44 +59,12 @@ KERNEL(CopyBags) {
   }
 }
 
-// Calls visit(feature, at) for the bad indices of this block's tile.
-template <class Visit> __device__ inline void forEachFault(const Sanitizing &in, Visit visit) {
-  const Bags &bags = in.bags;
-  int64_t first = int64_t(blockIdx.x) * TILE, end = min(first + TILE, used(bags.indexCount));
-  if (first >= end) return;
-  auto featureEnd = [&](int f) { return bags.offsets[bags.starts[f + 1]]; };
-  for (int f = firstWhere(0, bags.features, [&](int f) { return featureEnd(f) > first; }); first < end; f++) {
-    int64_t stop = min(end, featureEnd(f));
-    uint64_t rows = in.rows[f];
-    for (int64_t at = first + threadIdx.x; at < stop; at += BLOCK_THREADS) {
-      if (uint64_t(bags.indices[at]) + 1 > rows) visit(f, at);
-    }
-    first = stop;
-  }
-}
-
-KERNEL(FindFaults) {
-  forEachFault(a.in, [&](int f, int64_t at) {
-    atomicAdd(atomic64(&a.in.faults[f].bad), 1);
-    atomicMax(atomic64(a.in.firstFromEnd + f), used(a.in.bags.indexCount) - at);
-  });
-}
-
-// This is a kernel of its own because a fault is known to be the first only when all
-// have been found, and its value must be read before it is replaced.
-KERNEL(RepairFaults) {
-  const Bags &bags = a.in.bags;
-  bool any = false;
-  for (int f = threadIdx.x; f < bags.features; f += BLOCK_THREADS) any |= a.in.firstFromEnd[f] != 0;
-  if (!__syncthreads_or(any)) return;
-  forEachFault(a.in, [&](int f, int64_t at) {
-    if (used(bags.indexCount) - at == a.in.firstFromEnd[f]) {
-      int64_t bag = rangeOf(bags.offsets, bags.starts[f], bags.starts[f + 1], at);
-      Faults &faults = a.in.faults[f];
-      faults.bag = bag - bags.starts[f];
-      faults.position = at - bags.offsets[bag];
-      faults.value = bags.indices[at];
-    }
-    bags.indices[at] = 0;
-  });
+KERNEL(CopyRows) {
+  int64_t nodes = used(a.nodeCount), i = threadIndex() >> (__ffs(a.lanes) - 1);
+  if (threadIndex() == 0) *a.outCount = nodes * a.width;
+  if (i >= nodes) return;
+  const float *__restrict__ from = a.values + int64_t(a.nodes[i]) * a.width;
+  float *__restrict__ to = a.out + i * a.width;
+#pragma unroll 4
+  for (int column = threadIdx.x & (a.lanes - 1); column < a.width; column += a.lanes) to[column] = __ldg(from + column);
 }

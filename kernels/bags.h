@@ -1,5 +1,4 @@
-// op.GatherBags (StartFeatures, MeasureBags, CopyBags) and op.Sanitize (FindFaults,
-// RepairFaults).
+// op.GatherBags (StartFeatures, MeasureBags, CopyBags) and op.GatherRows (CopyRows).
 #pragma once
 #include "args.h"
 
@@ -49,20 +48,12 @@ typedef struct CopyBags {
   Bags out;
 } CopyBags;
 
-// The arguments of both sanitizing kernels.
-typedef struct Sanitizing {
-  Bags bags;
-  PTR(const int64_t) rows;
-  PTR(Faults) faults;
-  // Zeroed. For each feature, the distance from its first fault to the end of the
-  // indices, so that a maximum finds it.
-  PTR(int64_t) firstFromEnd;
-} Sanitizing;
-
-typedef struct FindFaults {
-  Sanitizing in;
-} FindFaults;
-
-typedef struct RepairFaults {
-  Sanitizing in;
-} RepairFaults;
+// So many lanes share each node.
+typedef struct CopyRows {
+  PTR(const float) values;
+  int32_t width, lanes;
+  PTR(const int32_t) nodes;
+  Count nodeCount;
+  PTR(float) out;
+  PTR(int64_t) outCount;
+} CopyRows;

@@ -42,6 +42,17 @@ type Batch struct {
 	// Bags has, for each table, the sanitized bag of each node of the table's type,
 	// in the order of Nodes.
 	Bags embedding.Bags
+	// Pooled is nil unless a table has Vectors. It then has, for each table, a row of
+	// pooled values for each of its bags, or no values if the table has no Vectors.
+	Pooled [][]float32
+	// Dense has, for each of Config.Dense, a row for each node of its type, in the order
+	// of Nodes.
+	Dense [][]float32
+
+	// A batch of a sample table has no nodes or edges. Rows has its samples' numbers, and
+	// Labels, Dense[0] and each table in Bags have a row or bag for each of them.
+	Rows   []int64
+	Labels []float32
 }
 
 // Sources returns the nodes that Src and NegSrc refer to.
@@ -56,9 +67,12 @@ type DeviceBatch struct {
 	Header
 	// Ready is recorded when the batch is complete. That is before it is yielded,
 	// because the loader reads its faults first, so waiting for it never stalls.
-	Ready       device.Event
-	Nodes       []device.Array[int32]
-	Src, Dst    device.Array[int32]
-	NegSrc, Neg device.Array[int32]
-	Bags        embedding.DeviceBags
+	Ready         device.Event
+	Nodes         []device.Array[int32]
+	Src, Dst      device.Array[int32]
+	NegSrc, Neg   device.Array[int32]
+	Bags          embedding.DeviceBags
+	Pooled, Dense []device.Array[float32]
+	Rows          device.Array[int64]
+	Labels        device.Array[float32]
 }

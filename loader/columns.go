@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/edgefeed/edgefeed/device"
+	"github.com/edgefeed/edgefeed/embedding"
 	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/pipeline"
@@ -30,7 +31,10 @@ type madeBatch struct {
 	nodes     []op.List[int32]
 	positives op.Pairs
 	negatives op.Pairs
-	bags      op.Bags
+	bags      embedding.Recorded
+	dense     []op.List[float32]
+	rows      op.List[int64]
+	labels    op.List[float32]
 }
 
 // columns is the one description of a batch. Its delivery, its copies, its digest
@@ -47,7 +51,15 @@ func (s *slot) columns() []column {
 	for t := range b.Nodes {
 		columns = append(columns, listColumn("nodes_"+strconv.Itoa(t), i32, m.nodes[t], &b.Nodes[t], &d.Nodes[t]))
 	}
+	for i := range b.Dense {
+		columns = append(columns, listColumn("dense_"+strconv.Itoa(i), f32, m.dense[i], &b.Dense[i], &d.Dense[i]))
+	}
+	for f := range b.Pooled {
+		columns = append(columns, listColumn("pooled_"+strconv.Itoa(f), f32, m.bags.Pooled[f], &b.Pooled[f], &d.Pooled[f]))
+	}
 	return append(columns,
+		listColumn("rows", i64, m.rows, &b.Rows, &d.Rows),
+		listColumn("labels", f32, m.labels, &b.Labels, &d.Labels),
 		listColumn("src", i32, m.positives.Src, &b.Src, &d.Src),
 		listColumn("dst", i32, m.positives.Dst, &b.Dst, &d.Dst),
 		listColumn("neg_src", i32, m.negatives.Src, &b.NegSrc, &d.NegSrc),
@@ -61,11 +73,24 @@ func (s *slot) columns() []column {
 }
 
 func newSlot(b *Batch) *slot {
-	return &slot{
-		made:     madeBatch{nodes: make([]op.List[int32], len(b.Nodes))},
-		host:     b,
-		onDevice: DeviceBatch{Nodes: make([]device.Array[int32], len(b.Nodes))},
+	s := &slot{host: b}
+	s.made.nodes, s.onDevice.Nodes = twins(b.Nodes)
+	s.made.dense, s.onDevice.Dense = twins(b.Dense)
+	s.made.bags.Pooled, s.onDevice.Pooled = twins(b.Pooled)
+	return s
+}
+
+// twins returns the other two forms of some numbered columns.
+func twins[T any](host [][]T) ([]op.List[T], []device.Array[T]) {
+	return numbered[op.List[T]](len(host)), numbered[device.Array[T]](len(host))
+}
+
+// numbered returns room for n numbered columns, which is nil if there are none.
+func numbered[T any](n int) []T {
+	if n == 0 {
+		return nil
 	}
+	return make([]T, n)
 }
 
 func (b *Batch) columns() []column { return newSlot(b).columns() }
@@ -115,7 +140,7 @@ func headerColumn[T any](name string, elem arrow.DataType, host *[]T) column {
 // Clone returns a copy that shares no memory with b, such as a borrowed batch.
 func (b *Batch) Clone() *Batch {
 	clone := *b
-	clone.Nodes = slices.Clone(b.Nodes)
+	clone.Nodes, clone.Dense, clone.Pooled = slices.Clone(b.Nodes), slices.Clone(b.Dense), slices.Clone(b.Pooled)
 	for _, c := range clone.columns() {
 		c.values.detach()
 	}

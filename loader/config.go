@@ -25,6 +25,10 @@ type Config struct {
 	// Tables have bags for the nodes. Their arrays are not copied on the CPU, and
 	// must not change while the loader is open.
 	Tables []embedding.Table
+	// Dense has features for the nodes, which are shared like the tables' arrays.
+	Dense []embedding.Dense
+	// Shuffle is the order of a sample table's rows; see NewSamples.
+	Shuffle Shuffle
 	// KeepPruned leaves indices of -1 in the bags instead of dropping them.
 	KeepPruned bool
 	// Seed decides the order of the edges and every draw.
@@ -63,13 +67,11 @@ func (c *Config) validate(g *graph.Graph) error {
 		return errors.New("the graph is nil")
 	case g.Edges() == 0:
 		return errors.New("the graph has no edges to make batches of")
-	case c.BatchSize < 1:
-		return fmt.Errorf("the setting BatchSize (--batch) is %d, and must be at least 1", c.BatchSize)
-	case c.World < 0 || c.Rank < 0 || c.Rank >= max(c.World, 1):
-		return fmt.Errorf("the setting Rank (--rank) is %d, and must be from 0 to below World (--world), which is %d", c.Rank, c.World)
-	case c.Workers < 0 || c.Prefetch < 0 || c.MemoryLimit < 0:
-		return fmt.Errorf("the settings Workers (%d), Prefetch (%d) and MemoryLimit (%d) cannot be negative",
-			c.Workers, c.Prefetch, c.MemoryLimit)
+	case c.Shuffle != Shuffle{}:
+		return errors.New("the setting Shuffle is for sample tables; a graph's edges are always fully shuffled")
+	}
+	if err := c.validateSizes(); err != nil {
+		return err
 	}
 	// Floats, because absurd settings would overflow.
 	positives, negatives := float64(c.positives(g)), float64(c.Negatives.Count())
@@ -82,6 +84,20 @@ func (c *Config) validate(g *graph.Graph) error {
 	}
 	if c.Known != nil && c.Known != g {
 		return checkCovers(c.Known, g)
+	}
+	return nil
+}
+
+// validateSizes checks the settings that every source has.
+func (c *Config) validateSizes() error {
+	switch {
+	case c.BatchSize < 1:
+		return fmt.Errorf("the setting BatchSize (--batch) is %d, and must be at least 1", c.BatchSize)
+	case c.World < 0 || c.Rank < 0 || c.Rank >= max(c.World, 1):
+		return fmt.Errorf("the setting Rank (--rank) is %d, and must be from 0 to below World (--world), which is %d", c.Rank, c.World)
+	case c.Workers < 0 || c.Prefetch < 0 || c.MemoryLimit < 0:
+		return fmt.Errorf("the settings Workers (%d), Prefetch (%d) and MemoryLimit (%d) cannot be negative",
+			c.Workers, c.Prefetch, c.MemoryLimit)
 	}
 	return nil
 }

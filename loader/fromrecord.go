@@ -42,7 +42,9 @@ func emptyBatch(schema *arrow.Schema) *Batch {
 		}
 		return n
 	}
-	return &Batch{Nodes: make([][]int32, count("nodes_"))}
+	return &Batch{
+		Nodes: numbered[[]int32](count("nodes_")), Dense: numbered[[]float32](count("dense_")), Pooled: numbered[[]float32](count("pooled_")),
+	}
 }
 
 // bytesOf is the inverse of row.

@@ -20,6 +20,7 @@ type linkRecipe struct {
 	pick       op.PickEdges
 	negatives  *sampler.Recipe
 	bags       *embedding.Recipe
+	dense      []heldDense
 }
 
 func newLinkRecipe(g *graph.Graph, config *Config) (*linkRecipe, error) {
@@ -38,6 +39,9 @@ func newLinkRecipe(g *graph.Graph, config *Config) (*linkRecipe, error) {
 		Seed: config.Seed, Scope: sampler.Scope{Candidates: config.Candidates, Half: config.Half}, Workers: config.Workers,
 	})
 	if err != nil {
+		return nil, err
+	}
+	if r.dense, err = holdDense(&r.resident, config.Dense, r.nodeCounts); err != nil {
 		return nil, err
 	}
 	r.bags, err = embedding.NewRecipe(&r.resident, config.Tables, r.nodeCounts, config.KeepPruned)
@@ -90,7 +94,9 @@ func (r *linkRecipe) checkSources(g *graph.Graph) error {
 }
 
 func (r *linkRecipe) record(plan *pipeline.Plan) *slot {
-	s := newSlot(&Batch{Nodes: make([][]int32, len(r.nodeCounts))})
+	s := newSlot(&Batch{
+		Nodes: make([][]int32, len(r.nodeCounts)), Dense: numbered[[]float32](len(r.dense)), Pooled: numbered[[]float32](r.bags.Pools()),
+	})
 	made := &s.made
 
 	pick := r.pick
@@ -106,13 +112,20 @@ func (r *linkRecipe) record(plan *pipeline.Plan) *slot {
 	for t, count := range r.nodeCounts {
 		made.nodes[t] = relabel(plan, ends[t], count)
 	}
-	made.bags = r.bags.Record(plan, made.nodes, &s.host.Faults)
+	made.bags = r.bags.Record(plan, made.nodes, &s.host.Faults, &s.onDevice.Bags.HostStarts)
+	for i, dense := range r.dense {
+		made.dense[i] = dense.record(plan, made.nodes)
+	}
+	return s.deliver(plan, drawn.Missing)
+}
 
+// deliver has the plan hand over the columns and the header after each run.
+func (s *slot) deliver(plan *pipeline.Plan, missing op.Cell) *slot {
 	for _, c := range s.columns() {
 		c.values.deliver(plan)
 	}
 	plan.Then(func() error {
-		s.host.Epoch, s.host.Step, s.host.Missing = plan.Step().Epoch, plan.Step().Number, drawn.Missing.Get()
+		s.host.Epoch, s.host.Step, s.host.Missing = plan.Step().Epoch, plan.Step().Number, missing.Get()
 		s.onDevice.Header, s.onDevice.Ready = s.host.Header, plan.Event()
 		return nil
 	})

@@ -108,14 +108,7 @@ func describe(g *graph.Graph, config *Config) map[string]string {
 	if config.Half != 0 {
 		settings["half"] = fmt.Sprint(config.Half)
 	}
-	if config.KeepPruned {
-		settings["keep pruned"] = "true"
-	}
-	for i, table := range config.Tables {
-		settings[fmt.Sprint("table ", i)] = fmt.Sprintf("%s: %d rows, node type %d, policy %v, hash %016x",
-			table.Name, table.Rows, table.NodeType, table.OnBad,
-			hashArrays(mem.Bytes(table.Offsets), mem.Bytes(table.Indices), mem.Bytes(table.Weights)))
-	}
+	describeTables(settings, config)
 	return settings
 }
 

@@ -90,7 +90,8 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 		"a block of nodes": {features: 1, wanted: 256, maxBag: 3},
 	}, func(b *bench, c bagParams) {
 		gather := op.GatherBags{Needed: op.NewCell(b)}
-		sanitize := op.Sanitize{Faults: op.AllocHeader[op.Faults](b, c.features)}
+		sanitize := op.Sanitize{Faults: op.AllocHeader[op.Faults](b, c.features+1), Stop: op.NewCell(b)}
+		var sizes []int64
 		want := plainBags{starts: []int64{0}, offsets: []int64{0}}
 		room := 1
 		for f := range c.features {
@@ -105,10 +106,11 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 				Offsets: op.Hold(&b.resident, table.offsets), Indices: op.Hold(&b.resident, table.indices),
 				Weights: op.Hold(&b.resident, table.weights), Nodes: input(b, nodes, 1<<30),
 			}
-			gather.Features, sanitize.Rows, room = append(gather.Features, source), append(sanitize.Rows, rows), room+source.Nodes.Len()
+			gather.Features, sizes, room = append(gather.Features, source), append(sizes, rows), room+source.Nodes.Len()
+			sanitize.Rules = append(sanitize.Rules, op.Rule{Rows: rows, Policy: op.Zero, Padding: op.Missing})
 		}
 		needed := len(want.indices)
-		wantFaults := want.sanitize(sanitize.Rows)
+		wantFaults := want.sanitize(sizes)
 		capacity := needed
 		if c.tooSmall {
 			capacity--
@@ -121,7 +123,7 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 		} else {
 			want.weights = nil
 		}
-		sanitize.Bags = gather.Out
+		sanitize.Bags = gather.Out.Jagged()
 		b.GatherBags(gather)
 		b.Sanitize(sanitize)
 		starts, offsets := op.Publish(b, op.Full(gather.Out.Starts)), op.Publish(b, gather.Out.Offsets)
@@ -132,7 +134,7 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 			equal(b, "offsets", offsets.Values(), want.offsets)
 			equal(b, "indices", indices.Values(), want.indices)
 			equal(b, "weights", weights.Values(), want.weights)
-			equal(b, "faults", sanitize.Faults.Host(), wantFaults)
+			equal(b, "faults", sanitize.Faults.Host()[:c.features], wantFaults)
 		})
 	})
 }

@@ -58,13 +58,25 @@ func copyBags[T int64 | float32](dst, src []T, bounds, origins []int64) {
 	}
 }
 
-func (p *program) Sanitize(a op.Sanitize) {
-	p.thenEach(func() int { return len(a.Rows) }, 1, func(_, f, _ int) {
-		indices, starts := a.Bags.Indices.Values(), a.Bags.Starts.Host()
-		if len(indices) == 0 {
-			return
+func (p *program) GatherRows(a op.GatherRows) {
+	p.then(func() { a.Out.Count.Set(int64(a.Nodes.Used() * a.Width)) })
+	p.thenEach(a.Nodes.Used, chunk, func(_, from, to int) {
+		values, out := a.Values.Host(), a.Out.Host()[from*a.Width:]
+		for i, node := range a.Nodes.Values()[from:to] {
+			copy(out[i*a.Width:][:a.Width], values[int(node)*a.Width:])
 		}
-		offsets := a.Bags.Offsets.Host()[starts[f] : starts[f+1]+1]
-		op.FindFaults(&a.Faults.Host()[f], offsets, indices, a.Rows[f], func(at int64) { indices[at] = 0 })
+	})
+}
+
+func (p *program) Feed(a op.Feed) {
+	room, counts := make([][]byte, len(a.Lists)), make([]int64, len(a.Lists))
+	p.then(func() {
+		for i, list := range a.Lists {
+			room[i] = list.Bytes.Host()
+		}
+		a.Fill(p.step, room, counts)
+		for i, list := range a.Lists {
+			list.Count.Set(counts[i])
+		}
 	})
 }

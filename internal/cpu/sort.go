@@ -54,3 +54,12 @@ func (s *sorter) sort(n, keyBits int) (keys []uint64, positions []int32) {
 	}
 	return keys, positions
 }
+
+// from returns a sorter for the room that starts at first.
+func (s *sorter) from(first int) (part sorter) {
+	for i := range s.keys {
+		n := s.keys[i].Len() - first
+		part.keys[i], part.positions[i] = s.keys[i].Slice(first, n), s.positions[i].Slice(first, n)
+	}
+	return part
+}

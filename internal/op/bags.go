@@ -1,5 +1,15 @@
 package op
 
+// BagPrimitives are the primitives of embedding tables.
+type BagPrimitives interface {
+	Feed(Feed)
+	GatherBags(GatherBags)
+	GatherRows(GatherRows)
+	Sanitize(Sanitize)
+	Pool(Pool)
+	DistinctRows(DistinctRows)
+}
+
 // Bags are ragged lists of indices, feature after feature. Feature f has bags
 // Starts[f] up to Starts[f+1], and bag b is Indices[Offsets[b]:Offsets[b+1]].
 type Bags struct {
@@ -9,6 +19,17 @@ type Bags struct {
 	// Weights is absent, or shares the count of Indices.
 	Weights List[float32]
 }
+
+// Jagged is Bags whose offsets and indices are each int32 or int64. kernels/jagged.h
+// mirrors it.
+type Jagged struct {
+	Starts           Buf[int64]
+	Offsets, Indices RawList
+	Weights          Buf[float32]
+}
+
+// Jagged returns the same bags.
+func (b Bags) Jagged() Jagged { return Jagged{b.Starts, Raw(b.Offsets), Raw(b.Indices), b.Weights.Buf} }
 
 // GatherBags copies the bags of each feature's nodes to Out. A feature without
 // weights gets weights of 1. Needed is set to the number of indices; if they do
@@ -26,21 +47,19 @@ type BagSource struct {
 	Nodes            List[int32]
 }
 
-// Sanitize finds each feature's indices outside [0, Rows), other than -1, and
-// sets them to 0 in place. The offsets must be sound.
-type Sanitize struct {
-	Bags Bags
-	// Rows has the table size of each feature.
-	Rows []int64
-	// Faults has an entry for each feature, and must be in the header.
-	Faults Buf[Faults]
+// GatherRows copies Width values for each node from Values to Out.
+type GatherRows struct {
+	Values Buf[float32]
+	Width  int
+	Nodes  List[int32]
+	Out    List[float32]
 }
 
-// Faults counts one feature's bad indices and describes the first. All of it is
-// 0 when there is none. kernels/args.h mirrors it.
-type Faults struct {
-	Bad int64
-	// Bag counts from the feature's first bag, and Position from the bag's start.
-	Bag, Position int64
-	Value         int64
+// Feed has the host fill lists as a run starts, off the goroutine that started it. It
+// must be a program's first primitive.
+type Feed struct {
+	// Lists must each have a count.
+	Lists []RawList
+	// Fill gets the room of each list, and sets how many values it put there.
+	Fill func(step Step, room [][]byte, counts []int64)
 }

@@ -10,6 +10,8 @@ type Region struct {
 	Host []byte
 	// Addr is the memory as kernels see it, or 0 on the CPU.
 	Addr uint64
+	// Pinned asks a GPU to place the region in host memory that its kernels can read.
+	Pinned bool
 }
 
 // Buf is an array of T within a region. The zero Buf stands for an optional
@@ -36,6 +38,11 @@ func (b Buf[T]) Present() bool { return b.region != nil }
 
 // Len returns the number of values that b has room for.
 func (b Buf[T]) Len() int { return b.len }
+
+// Slice returns n of b's values, starting at from.
+func (b Buf[T]) Slice(from, n int) Buf[T] {
+	return Buf[T]{b.region, b.offset + from*mem.SizeOf[T](), n}
+}
 
 // Host returns the values as the host sees them, or nil if b is absent.
 func (b Buf[T]) Host() []T {
@@ -102,14 +109,26 @@ type RawList struct {
 	ElemSize int
 }
 
+// Len returns the number of values that the list has room for.
+func (l RawList) Len() int { return l.Bytes.len / l.ElemSize }
+
+// Raw erases a list's element type.
+func Raw[T any](list List[T]) RawList {
+	size := mem.SizeOf[T]()
+	return RawList{Buf[byte]{list.region, list.offset, list.len * size}, list.Count, size}
+}
+
+// Typed undoes Raw.
+func Typed[T any](raw RawList) List[T] {
+	return List[T]{Buf[T]{raw.Bytes.region, raw.Bytes.offset, raw.Len()}, raw.Count}
+}
+
 // Publish is Recorder.Publish for a typed list. An absent list stays absent.
 func Publish[T any](r Recorder, list List[T]) List[T] {
 	if !list.Present() {
 		return list
 	}
-	size := mem.SizeOf[T]()
-	raw := r.Publish(RawList{Buf[byte]{list.region, list.offset, list.len * size}, list.Count, size})
-	return List[T]{Buf[T]{raw.Bytes.region, raw.Bytes.offset, list.len}, list.Count}
+	return Typed[T](r.Publish(Raw(list)))
 }
 
 // Layout is the memory that one program owns.

@@ -34,6 +34,9 @@ type Access uint8
 const (
 	Read Access = 1 << iota
 	Write
+	// Constant is Read for a few values that are seldom different from the previous
+	// call's, and are then not copied again.
+	Constant
 )
 
 // Lend returns host memory as a buffer. The CPU uses it as it is. A GPU works on a copy:

@@ -15,8 +15,7 @@ type Primitives interface {
 	RankPairs(RankPairs)
 	DistinctPairs(DistinctPairs)
 	Unique(Unique)
-	GatherBags(GatherBags)
-	Sanitize(Sanitize)
+	BagPrimitives
 }
 
 // Missing fills the slot of a negative that does not exist.

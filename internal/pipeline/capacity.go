@@ -54,6 +54,7 @@ func Measure[T any](config Config, resident *op.Resident, recipe Recipe[T]) (nee
 			return Need{}, 0, err
 		}
 	}
+	resident.Fit(config.Device, limit)
 	need = Need{Resident: resident.Size(config.Device), Slots: config.Depth}
 	if need.Slots == 0 {
 		need.Slots = config.Device.Depth()

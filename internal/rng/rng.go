@@ -22,6 +22,7 @@ const (
 	GeneratedGraph
 	GeneratedBags
 	Split
+	BlockOrder
 )
 
 // golden is 2^64 divided by the golden ratio, the stride of SplitMix64.
