@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         cuda-binding:
-          files: ["$all", "!**/gpu/*.go"]
+          files: ["$all", "!**/gpu/*.go", "!**/examples/ondevice/*.go"]
           deny:
             - {pkg: gorgonia.org/cu, desc: importing it links libcuda and exits without a GPU}
         bottom:
@@ -50,10 +50,14 @@ linters:
             - {pkg: github.com/edgefeed/edgefeed/loader, desc: imports point down}
             - {pkg: github.com/edgefeed/edgefeed/datasets, desc: imports point down}
         loader:
-          files: ["**/loader/**/*.go", "**/loader/*.go", "!$test"]
+          files: ["**/loader/**/*.go", "**/loader/*.go", "**/eval/*.go", "!$test"]
           deny:
             - {pkg: github.com/edgefeed/edgefeed/gpu, desc: a program with its own arrays must not link CUDA}
             - {pkg: github.com/edgefeed/edgefeed/datasets, desc: a program with its own arrays must not link Parquet}
+        examples:
+          files: ["**/examples/**/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/edgefeed/edgefeed/internal, desc: examples use the public API}
         datasets:
           files: ["**/datasets/**/*.go", "**/datasets/*.go", "!$test"]
           deny:

@@ -30,7 +30,7 @@ cuda-vet:
 
 lint:
 	$(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners ./...
-	$(CUDA_ENV) $(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners --build-tags cuda ./gpu/...
+	$(CUDA_ENV) $(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners --build-tags cuda ./gpu/... ./examples/ondevice
 	$(TOOLS)/lint/bin/ruff check .
 	$(TOOLS)/lint/bin/mypy
 
@@ -56,12 +56,17 @@ build/fatbin/%.fatbin: kernels/%.cu $(wildcard kernels/*.h kernels/*.cuh) | $(TO
 	@mkdir -p $(@D)
 	cd kernels && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) $*.cu -o ../$@
 
-kernels: $(addprefix build/fatbin/,$(FATBINS))
+build/step.fatbin: examples/ondevice/step.cu | $(TOOLS)/cuda/bin/nvcc
+	@mkdir -p $(@D)
+	cd $(<D) && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) $(<F) -o ../../$@
+
+kernels: $(addprefix build/fatbin/,$(FATBINS)) | build/step.fatbin
 	rm -f kernels/fatbin/*.fatbin
 	cp $^ kernels/fatbin/
+	cp build/step.fatbin examples/ondevice/
 
-check-kernels: $(addprefix build/fatbin/,$(FATBINS))
-	@diff -r build/fatbin kernels/fatbin || { echo 'the fatbins are stale: run make kernels'; exit 1; }
+check-kernels: $(addprefix build/fatbin/,$(FATBINS)) build/step.fatbin
+	@diff -r build/fatbin kernels/fatbin && cmp build/step.fatbin examples/ondevice/step.fatbin || { echo 'the fatbins are stale: run make kernels'; exit 1; }
 
 # One archive with every test that uses a GPU, the command and the peers' benchmarks,
 # for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh. DATA=folder
