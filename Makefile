@@ -47,18 +47,19 @@ $(TOOLS)/python/bin/python:
 	micromamba create -y -q -p $(TOOLS)/python -c conda-forge $(PYTHON_PACKAGES)
 
 # The fatbins are committed. The pinned nvcc gives the same bytes everywhere, which is
-# how check-kernels can tell that they match their sources.
+# how check-kernels can tell that they match their sources. It hashes its input's absolute
+# path into symbol names, so the input is /dev/null and the source is included into that.
 FATBINS := $(patsubst kernels/%.cu,%.fatbin,$(wildcard kernels/*.cu))
 NVCC_FLAGS := -fatbin -O3 -std=c++17 --fmad=false -Werror all-warnings -Xfatbin -compress-all \
-	-gencode arch=compute_80,code=sm_80 -gencode 'arch=compute_90,code=[sm_90,compute_90]'
+	-gencode arch=compute_80,code=sm_80 -gencode 'arch=compute_90,code=[sm_90,compute_90]' -x cu /dev/null
 
-build/fatbin/%.fatbin: kernels/%.cu $(wildcard kernels/*.h kernels/*.cuh) | $(TOOLS)/cuda/bin/nvcc
+build/fatbin/%.fatbin: kernels/%.cu $(wildcard kernels/*.h kernels/*.cuh) Makefile | $(TOOLS)/cuda/bin/nvcc
 	@mkdir -p $(@D)
-	cd kernels && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) $*.cu -o ../$@
+	cd kernels && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) -include $*.cu -o ../$@
 
 build/step.fatbin: examples/ondevice/step.cu | $(TOOLS)/cuda/bin/nvcc
 	@mkdir -p $(@D)
-	cd $(<D) && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) $(<F) -o ../../$@
+	cd $(<D) && $(TOOLS)/cuda/bin/nvcc $(NVCC_FLAGS) -include $(<F) -o ../../$@
 
 kernels: $(addprefix build/fatbin/,$(FATBINS)) | build/step.fatbin
 	rm -f kernels/fatbin/*.fatbin
