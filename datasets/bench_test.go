@@ -1,12 +1,17 @@
 package datasets
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/edgefeed/edgefeed/internal/rng"
 )
 
 // benchGraph is the R-MAT graph on which the peers are measured.
@@ -66,5 +71,43 @@ func BenchmarkStore(b *testing.B) {
 func BenchmarkGenerate(b *testing.B) {
 	for b.Loop() {
 		must(Generate(benchGraph))
+	}
+}
+
+// shuffledEdges is a CSV of R-MAT draws on 2^24 nodes, made as it is read.
+type shuffledEdges struct {
+	cells      *rmat
+	order      rng.Permutation
+	next, last uint64
+}
+
+func (s *shuffledEdges) Read(p []byte) (int, error) {
+	const nodes, longestLine = 1 << 24, 18
+	text := p[:0]
+	for ; s.next < s.last && len(text)+longestLine <= len(p); s.next++ {
+		src, dst := s.cells.draw(rng.At(1, rng.GeneratedGraph, 0).Item(s.next), nodes, nodes)
+		text = append(strconv.AppendUint(text, s.order.At(uint64(src)), 10), ',')
+		text = append(strconv.AppendUint(text, s.order.At(uint64(dst)), 10), '\n')
+	}
+	if s.next == s.last {
+		return len(text), io.EOF
+	}
+	return len(text), nil
+}
+
+// BenchmarkImport spills at every size, and needs 7 GB of disk.
+func BenchmarkImport(b *testing.B) {
+	for _, millions := range []uint64{50, 100, 200} {
+		b.Run(fmt.Sprint(millions, "M"), func(b *testing.B) {
+			folder := b.TempDir()
+			file := must(os.Create(filepath.Join(folder, "edges.csv")))
+			must(io.Copy(file, &shuffledEdges{cells: newRMAT(), order: rng.Stream(1).Permute(1 << 24), last: millions * 1e6}))
+			if err := errors.Join(file.Sync(), file.Close()); err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				must(Import(b.Context(), file.Name(), filepath.Join(folder, "store"), Options{Memory: 2 << 30}))
+			}
+		})
 	}
 }

@@ -177,16 +177,20 @@ func intern[K comparable](d *dictionary, codes *map[K]int32, label K) int32 {
 	return code
 }
 
+func (d *dictionary) smallCount() (count int) {
+	for _, word := range d.seen {
+		count += bits.OnesCount64(word)
+	}
+	return count
+}
+
 // checkStrays looks at a few words among integer ids, which are likelier to be a
 // missing value or a misplaced header than a node.
 func (d *dictionary) checkStrays(note func(format string, args ...any)) error {
 	if len(d.strays) == 0 {
 		return nil
 	}
-	integers := len(d.ints)
-	for _, word := range d.seen {
-		integers += bits.OnesCount64(word)
-	}
+	integers := len(d.ints) + d.smallCount()
 	if !slices.ContainsFunc(d.strays, func(s stray) bool {
 		return !scientific.MatchString(s.label) && (integers == 0 || !grouped.MatchString(s.label))
 	}) {
@@ -214,7 +218,7 @@ func (d *dictionary) finish() Labels {
 	}
 	defer func() { d.ints, d.texts = nil, nil }()
 	d.before, d.others = make([]int32, len(d.seen)), make([]int32, len(d.ints)+len(d.texts))
-	var small []int64
+	small := make([]int64, 0, d.smallCount())
 	for at, word := range d.seen {
 		for d.before[at] = int32(len(small)); word != 0; word &= word - 1 {
 			small = append(small, int64(at*64+bits.TrailingZeros64(word)))

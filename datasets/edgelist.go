@@ -79,7 +79,7 @@ func newEdgeList(t *task, has edgeFields, kind graph.Kind, sharers int) *edgeLis
 		edgeSize += len(array)
 	}
 	// Building holds an entry as input, as a sort key with its scratch, and as
-	// output, and the garbage collector lets as much again pile up.
+	// output. As much again is left for garbage and for the arrays of the nodes.
 	entrySize := int64(2 * (3*edgeSize + 4))
 	const fewestEntries = 1 << 10
 	l.room = int(max(fewestEntries, cmp.Or(t.opt.Memory, mem.Limit()/2)/entrySize))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
+	"runtime"
 	"slices"
 
 	"github.com/edgefeed/edgefeed/graph"
@@ -176,6 +177,8 @@ func (x *external) buildRanges(add func(piece) error) error {
 		if err := x.advance("building", int64(r), int64(len(x.ranges))); err != nil {
 			return err
 		}
+		// Otherwise the garbage of earlier ranges grows as large as all that is live.
+		runtime.GC()
 		filled := 0
 		for _, s := range segments {
 			if err := x.dealt.readAt(buffer.slice(filled, filled+s.count), s.start); err != nil {
