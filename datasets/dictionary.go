@@ -1,7 +1,7 @@
 package datasets
 
 import (
-	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/bits"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/edgefeed/edgefeed/datasets/rows"
 	"github.com/edgefeed/edgefeed/graph"
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/par"
 	"github.com/edgefeed/edgefeed/internal/plainint"
 )
@@ -35,8 +36,8 @@ type dictionary struct {
 	statedBy string
 
 	seen   []uint64 // a bit for each small integer
-	ints   map[int64]int32
-	texts  map[string]int32
+	ints   interner // of the other integers' eight bytes
+	texts  interner
 	strays []stray // the first labels that are not whole numbers
 
 	// Set by finish.
@@ -47,7 +48,7 @@ type dictionary struct {
 
 type stray struct{ label, where string }
 
-func (d *dictionary) empty() bool { return len(d.seen)+len(d.ints)+len(d.texts) == 0 }
+func (d *dictionary) empty() bool { return len(d.seen)+d.otherCount() == 0 }
 
 // state makes the ids row numbers, from first up.
 func (d *dictionary) state(first int64, count int, by string) error {
@@ -69,6 +70,11 @@ func (d *dictionary) encode(codes []int32, ids *rows.Column, where func(int) str
 	if d.stated.Count > 0 {
 		return d.encodeRowNumbers(codes, ids, where)
 	}
+	if d.otherCount()+len(codes) > graph.MaxNodes-directIDs {
+		return fmt.Errorf("%s: there are more distinct ids than the limit of about %d", where(0), graph.MaxNodes-directIDs)
+	}
+	ints := labelBatch{table: &d.ints, codes: codes, onNew: func([]byte, int) {}}
+	texts := labelBatch{table: &d.texts, codes: codes, onNew: func(label []byte, i int) { d.noteStray(label, i, where) }}
 	if len(ids.Ints) > 0 && len(ids.Null) == 0 {
 		seen := d.seen
 		for i, id := range ids.Ints {
@@ -76,25 +82,74 @@ func (d *dictionary) encode(codes []int32, ids *rows.Column, where func(int) str
 				seen[word] |= 1 << (id & 63)
 				codes[i] = int32(id)
 			} else {
-				codes[i] = d.intCode(id)
+				d.addInt(&ints, i, id)
 				seen = d.seen
 			}
 		}
 	} else {
 		for i := range codes {
-			switch {
-			case ids.IsNull(i):
-			case len(ids.Ints) > 0:
-				codes[i] = d.intCode(ids.Ints[i])
-			default:
-				codes[i] = d.textCode(ids.Text(i), i, where)
+			if ids.IsNull(i) {
+				continue
+			}
+			if len(ids.Ints) > 0 {
+				d.addInt(&ints, i, ids.Ints[i])
+			} else if id, plain := plainint.Parse(ids.Text(i)); plain {
+				d.addInt(&ints, i, id)
+			} else {
+				d.addLabel(&texts, i, ids.Text(i))
 			}
 		}
 	}
-	if len(d.ints)+len(d.texts) > graph.MaxNodes-directIDs {
-		return fmt.Errorf("%s: there are more than %d distinct ids", where(0), graph.MaxNodes-directIDs)
-	}
+	d.flush(&ints)
+	d.flush(&texts)
 	return nil
+}
+
+// labelBatch is labels that wait for their codes.
+type labelBatch struct {
+	table *interner
+	codes []int32
+	onNew func(label []byte, place int)
+
+	count  int
+	labels [internBatch][]byte
+	places [internBatch]int   // in codes
+	ints   [internBatch]int64 // holds the labels that are integers
+}
+
+func (d *dictionary) addInt(b *labelBatch, place int, id int64) {
+	if uint64(id) >= directIDs {
+		b.ints[b.count] = id
+		d.addLabel(b, place, mem.Bytes(b.ints[b.count:][:1]))
+		return
+	}
+	if words := int(id/64) + 1; words > len(d.seen) {
+		d.seen = append(d.seen, make([]uint64, words-len(d.seen))...)
+	}
+	d.seen[id/64] |= 1 << (id & 63)
+	b.codes[place] = int32(id)
+}
+
+func (d *dictionary) addLabel(b *labelBatch, place int, label []byte) {
+	b.labels[b.count], b.places[b.count] = label, place
+	if b.count++; b.count == internBatch {
+		d.flush(b)
+	}
+}
+
+func (d *dictionary) flush(b *labelBatch) {
+	if b.count == 0 {
+		return
+	}
+	var codes [internBatch]int32
+	b.table.intern(codes[:], b.labels[:b.count], func(i int) int32 {
+		b.onNew(b.labels[i], b.places[i])
+		return ^int32(d.otherCount())
+	})
+	for i, place := range b.places[:b.count] {
+		b.codes[place] = codes[i]
+	}
+	b.count = 0
 }
 
 func (d *dictionary) encodeRowNumbers(codes []int32, ids *rows.Column, where func(int) string) error {
@@ -138,44 +193,16 @@ func wholeNumber(label string) (int64, bool) {
 	return int64(value), len(m[1]) >= exponent && value == math.Trunc(value) && math.Abs(value) < 1<<53
 }
 
-func (d *dictionary) intCode(id int64) int32 {
-	if uint64(id) >= directIDs {
-		return intern(d, &d.ints, id)
+func (d *dictionary) noteStray(label []byte, i int, where func(int) string) {
+	if len(d.strays) > fewStrays {
+		return
 	}
-	if words := int(id/64) + 1; words > len(d.seen) {
-		d.seen = append(d.seen, make([]uint64, words-len(d.seen))...)
+	if _, whole := wholeNumber(string(label)); !whole && !plainint.Is(label) {
+		d.strays = append(d.strays, stray{string(label), where(i)})
 	}
-	d.seen[id/64] |= 1 << (id & 63)
-	return int32(id)
 }
 
-func (d *dictionary) textCode(label []byte, i int, where func(int) string) int32 {
-	if id, plain := plainint.Parse(label); plain {
-		return d.intCode(id)
-	}
-	if code, known := d.texts[string(label)]; known {
-		return code
-	}
-	text := string(label)
-	if len(d.strays) <= fewStrays {
-		if _, whole := wholeNumber(text); !whole && !plainint.Is(text) {
-			d.strays = append(d.strays, stray{text, where(i)})
-		}
-	}
-	return intern(d, &d.texts, text)
-}
-
-func intern[K comparable](d *dictionary, codes *map[K]int32, label K) int32 {
-	code, known := (*codes)[label]
-	if !known {
-		if *codes == nil {
-			*codes = map[K]int32{}
-		}
-		code = ^int32(len(d.ints) + len(d.texts))
-		(*codes)[label] = code
-	}
-	return code
-}
+func (d *dictionary) otherCount() int { return d.ints.count + d.texts.count }
 
 func (d *dictionary) smallCount() (count int) {
 	for _, word := range d.seen {
@@ -190,13 +217,13 @@ func (d *dictionary) checkStrays(note func(format string, args ...any)) error {
 	if len(d.strays) == 0 {
 		return nil
 	}
-	integers := len(d.ints) + d.smallCount()
+	integers := d.ints.count + d.smallCount()
 	if !slices.ContainsFunc(d.strays, func(s stray) bool {
 		return !scientific.MatchString(s.label) && (integers == 0 || !grouped.MatchString(s.label))
 	}) {
 		return fmt.Errorf("%s: the id %q looks like a number that a spreadsheet has reformatted; save ids as plain integers or as text", d.strays[0].where, d.strays[0].label)
 	}
-	if len(d.strays) > min(fewStrays, integers+len(d.texts)-len(d.strays)) {
+	if len(d.strays) > min(fewStrays, integers+d.texts.count-len(d.strays)) {
 		return nil
 	}
 	for _, s := range d.strays {
@@ -216,8 +243,8 @@ func (d *dictionary) finish() Labels {
 	if d.stated.Count > 0 {
 		return d.stated
 	}
-	defer func() { d.ints, d.texts = nil, nil }()
-	d.before, d.others = make([]int32, len(d.seen)), make([]int32, len(d.ints)+len(d.texts))
+	defer func() { d.ints, d.texts = interner{}, interner{} }()
+	d.before, d.others = make([]int32, len(d.seen)), make([]int32, d.otherCount())
 	small := make([]int64, 0, d.smallCount())
 	for at, word := range d.seen {
 		for d.before[at] = int32(len(small)); word != 0; word &= word - 1 {
@@ -227,51 +254,46 @@ func (d *dictionary) finish() Labels {
 	if len(d.others) == 0 {
 		return integerLabels(small)
 	}
+	// The small integers are listed after the other labels, which are in order of code.
+	numbers := make([]int32, len(d.others)+len(small))
+	d.others, d.small = numbers[:len(d.others)], numbers[len(d.others):]
 	integers, plain := len(d.strays) == 0, len(d.strays) == 0
-	for text := range d.texts {
-		_, whole := wholeNumber(text)
+	for text := range d.texts.all() {
+		if !integers && !plain {
+			break
+		}
+		_, whole := wholeNumber(string(text))
 		integers, plain = integers && whole, plain && plainint.Is(text)
 	}
-	if integers {
-		return integerLabels(sortLabels(d, small, cmp.Compare, func(id int64) int64 { return id }, func(text string) int64 {
-			id, _ := wholeNumber(text)
+	switch {
+	case integers:
+		return numberIntegers(numbers, listLabels(d, small, func(id int64) int64 { return id }, func(text []byte) int64 {
+			id, _ := wholeNumber(string(text))
 			return id
 		}))
+	case plain:
+		return numberTexts(numbers, d.listTexts(small), longForm)
 	}
-	form, compare := textForm, strings.Compare
-	if plain {
-		form, compare = longForm, compareIntegers
-	}
-	return textLabels(form, sortLabels(d, small, compare, func(id int64) string { return strconv.FormatInt(id, 10) }, func(text string) string { return text }))
+	return numberTexts(numbers, d.listTexts(small), textForm)
 }
 
-// sortLabels returns the distinct labels in order, as values of type L, and
-// records the number of every code.
-func sortLabels[L comparable](d *dictionary, small []int64, compare func(a, b L) int, fromInt func(int64) L, fromText func(string) L) []L {
-	type item struct {
-		label  L
-		number *int32
+// listLabels returns every label as an L: the others by code, then the small ones.
+func listLabels[L any](d *dictionary, small []int64, fromInt func(int64) L, fromText func([]byte) L) []L {
+	labels := make([]L, len(d.others), len(d.others)+len(small))
+	for id, code := range d.ints.all() {
+		labels[^code] = fromInt(int64(binary.NativeEndian.Uint64(id)))
 	}
-	d.small = make([]int32, len(small))
-	items := make([]item, 0, len(small)+len(d.others))
-	for rank, id := range small {
-		items = append(items, item{fromInt(id), &d.small[rank]})
+	for text, code := range d.texts.all() {
+		labels[^code] = fromText(text)
 	}
-	for id, code := range d.ints {
-		items = append(items, item{fromInt(id), &d.others[^code]})
-	}
-	for text, code := range d.texts {
-		items = append(items, item{fromText(text), &d.others[^code]})
-	}
-	slices.SortFunc(items, func(a, b item) int { return compare(a.label, b.label) })
-	labels := make([]L, 0, len(items))
-	for i, it := range items {
-		if i == 0 || it.label != items[i-1].label {
-			labels = append(labels, it.label)
-		}
-		*it.number = int32(len(labels) - 1)
+	for _, id := range small {
+		labels = append(labels, fromInt(id))
 	}
 	return labels
+}
+
+func (d *dictionary) listTexts(small []int64) [][]byte {
+	return listLabels(d, small, func(id int64) []byte { return strconv.AppendInt(nil, id, 10) }, func(text []byte) []byte { return text })
 }
 
 // renumber turns codes into numbers, in place.

@@ -53,15 +53,6 @@ func integerLabels(sorted []int64) Labels {
 	return Labels{LabelSummary: LabelSummary{Count: n, Form: integersForm}, ints: sorted}
 }
 
-func textLabels(form string, sorted []string) Labels {
-	l := Labels{LabelSummary: LabelSummary{Count: len(sorted), Form: form}, offsets: make([]int64, 1, len(sorted)+1)}
-	for _, label := range sorted {
-		l.text = append(l.text, label...)
-		l.offsets = append(l.offsets, int64(len(l.text)))
-	}
-	return l
-}
-
 // Len returns the number of labels.
 func (l Labels) Len() int { return l.Count }
 
@@ -136,7 +127,7 @@ func (l Labels) Find(label string) (node int32, found bool) {
 	case l.Form == textForm:
 		at, found = sort.Find(l.Count, func(i int) int { return bytes.Compare([]byte(label), l.textOf(int32(i))) })
 	case l.Form == longForm && plainint.Is(label):
-		at, found = sort.Find(l.Count, func(i int) int { return compareIntegers(label, string(l.textOf(int32(i)))) })
+		at, found = sort.Find(l.Count, func(i int) int { return compareIntegers([]byte(label), l.textOf(int32(i))) })
 	case l.Form == integersForm && plain:
 		at, found = slices.BinarySearch(l.ints, value)
 	case l.Form == rangeForm && plain:
@@ -149,8 +140,8 @@ func (l Labels) Find(label string) (node int32, found bool) {
 }
 
 // compareIntegers orders plain integers of any length by value.
-func compareIntegers(a, b string) int {
-	order := cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+func compareIntegers(a, b []byte) int {
+	order := cmp.Or(cmp.Compare(len(a), len(b)), bytes.Compare(a, b))
 	switch negativeA, negativeB := a[0] == '-', b[0] == '-'; {
 	case negativeA && negativeB:
 		return -order

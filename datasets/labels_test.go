@@ -1,12 +1,61 @@
 package datasets
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode"
 )
+
+func textLabels(form string, texts []string) Labels {
+	var labels [][]byte
+	for _, text := range texts {
+		labels = append(labels, []byte(text))
+	}
+	return numberTexts(make([]int32, len(labels)), labels, form)
+}
+
+// Labels share long beginnings, and there are enough to grow the tables and to
+// reach the radix sort.
+func TestLabelsAreNumberedInSortedOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	byValue := func(a, b string) int {
+		return cmp.Compare(must(strconv.ParseInt(a, 10, 64)), must(strconv.ParseInt(b, 10, 64)))
+	}
+	integer := func() string { return fmt.Sprint(int64(random.Uint64()) >> random.IntN(64)) }
+	word := func() string {
+		return "w" + strings.Repeat("é", random.IntN(3)*random.IntN(90)) + strconv.FormatInt(random.Int64N(3000), 3)
+	}
+	for name, c := range map[string]struct {
+		source, target func() string
+		compare        func(a, b string) int
+	}{"integers": {integer, integer, byValue}, "words": {word, word, strings.Compare}, "both": {integer, word, strings.Compare}} {
+		text, edges := "src,dst\n", map[string]bool{}
+		var lines, want []string
+		for range 5000 {
+			source, target := c.source(), c.target()
+			lines, want, edges[source+">"+target] = append(lines, source+","+target), append(want, source, target), true
+		}
+		ds := open(t, writeFile(t, "e.csv", text+strings.Join(lines, "\n")), Options{})
+		var got []string
+		for node := range int32(ds.SourceLabels().Len()) {
+			got = append(got, ds.SourceLabels().Label(node))
+		}
+		if slices.SortFunc(want, c.compare); !slices.Equal(got, slices.Compact(want)) {
+			t.Errorf("%s: the labels are not the sorted distinct ids", name)
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(edgesOf(ds))), slices.Sorted(maps.Keys(edges))) {
+			t.Errorf("%s: the edges are not those of the file", name)
+		}
+	}
+}
 
 func TestLabelsStayText(t *testing.T) {
 	awkward := []string{"\x1b[31m", "\"q\"", "007", "a\tb\r\nc", "back\\slash", "é\u0085\u2028"}
