@@ -2,7 +2,6 @@ package datasets
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,10 +30,10 @@ func (z *npz) get(name string) *npy.Array {
 		z.err = cmp.Or(z.err, fmt.Errorf("%s: there is no array %q, only %q", z.Name, name, z.names))
 		return empty
 	}
-	member, err := z.Members[at].Open()
+	member, err := z.OpenMember(z.Members[at])
 	if err == nil {
 		var a *npy.Array
-		if a, err = npy.Read(member); errors.Join(err, member.Close()) == nil {
+		if a, err = npy.Read(member); err == nil {
 			return a
 		}
 	}

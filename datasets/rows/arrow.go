@@ -18,49 +18,19 @@ import (
 // arrowTable is an Arrow IPC file (Feather version 2) or stream.
 type arrowTable struct {
 	columns
-	name    string
-	opt     *Options
-	records interface{ Read() (arrow.Record, error) }
-	count   int // of records, or 0 in a stream
-}
-
-// boundedAllocator turns an impossible size in a damaged file into a panic,
-// which can be recovered from, unlike running out of memory.
-type boundedAllocator struct {
-	memory.Allocator
-	limit int64
-}
-
-func (a boundedAllocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
-
-func (a boundedAllocator) Reallocate(size int, data []byte) []byte {
-	if int64(size) > a.limit {
-		panic(fmt.Sprintf("a buffer claims %d bytes", size))
-	}
-	if data == nil {
-		return a.Allocator.Allocate(size)
-	}
-	return a.Allocator.Reallocate(size, data)
-}
-
-// neverEnding makes a stream end with its marker or fail. Arrow's reader takes
-// EOF for the end, even in the middle of a batch.
-type neverEnding struct{ io.Reader }
-
-func (r neverEnding) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if errors.Is(err, io.EOF) {
-		err = errors.New("the stream has no end marker")
-	}
-	return n, err
+	name      string
+	opt       *Options
+	records   interface{ Read() (arrow.Record, error) }
+	count     int // of records, or 0 in a stream
+	allocator boundedAllocator
 }
 
 func openArrow(file *infile.File, opt *Options) (table, error) {
 	a := &arrowTable{name: file.Name, opt: opt, columns: columns{named: true}}
-	allocator := ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator(), mem.Limit() / 2})
+	a.allocator = boundedAllocator{Allocator: memory.NewGoAllocator(), memory: mem.Limit()}
 	return a, guarded(a.name, "Arrow", func() error {
 		if !file.StartsWith("ARROW1") {
-			stream, err := ipc.NewReader(neverEnding{file}, allocator)
+			stream, err := ipc.NewReaderFromMessageReader(&arrowMessages{file: file, allocator: &a.allocator}, ipc.WithAllocator(&a.allocator))
 			if err == nil {
 				a.records = stream
 				a.addFields(stream.Schema())
@@ -71,7 +41,11 @@ func openArrow(file *infile.File, opt *Options) (table, error) {
 		if err != nil {
 			return err
 		}
-		reader, err := ipc.NewFileReader(content, allocator)
+		if err := checkArrowFile(content); err != nil {
+			return err
+		}
+		a.allocator.stored = content.Size()
+		reader, err := ipc.NewFileReader(content, ipc.WithAllocator(&a.allocator))
 		if err == nil {
 			a.records, a.count = reader, reader.NumRecords()
 			a.addFields(reader.Schema())
@@ -106,6 +80,7 @@ func (a *arrowTable) read(fields []Field, emit func(*Chunk) bool) error {
 	b := newBinaryBuilder(a.name, fields, a.opt)
 	for index := 1; ; index++ {
 		var record arrow.Record
+		a.allocator.given = 0
 		err := guarded(a.name, "Arrow", func() (err error) {
 			if record, err = a.records.Read(); errors.Is(err, io.EOF) && index > a.count {
 				return nil
@@ -117,7 +92,7 @@ func (a *arrowTable) read(fields []Field, emit func(*Chunk) bool) error {
 		}
 		for from := 0; from < int(record.NumRows()); from += b.Rows {
 			b.reset()
-			b.Rows = min(int(record.NumRows())-from, chunkRows(fields))
+			b.Rows = min(int(record.NumRows())-from, chunkRows(fields, a.fields))
 			if err := guarded(a.name, "Arrow", func() error { return addArrowRows(b, record, from) }); err != nil {
 				return err
 			}
@@ -181,6 +156,9 @@ func arrowAdder(d *decoder, column arrow.Array, addText func([]byte) error) func
 	case *array.Decimal128:
 		scale := int(c.DataType().(*arrow.Decimal128Type).Scale)
 		return func(i int) error { return d.addDecimal(c.Value(i).BigInt().String(), scale) }
+	case *array.Decimal256:
+		scale := int(c.DataType().(*arrow.Decimal256Type).Scale)
+		return func(i int) error { return d.addDecimal(c.Value(i).BigInt().String(), scale) }
 	case *array.Timestamp:
 		unit := c.DataType().(*arrow.TimestampType).Unit
 		return func(i int) error { return d.addTime(c.Value(i).ToTime(unit)) }
@@ -189,7 +167,8 @@ func arrowAdder(d *decoder, column arrow.Array, addText func([]byte) error) func
 	case *array.Date64:
 		return func(i int) error { return d.addTime(c.Value(i).ToTime()) }
 	case interface{ Value(int) string }:
-		return func(i int) error { return addText([]byte(c.Value(i))) }
+		var text []byte
+		return func(i int) error { text = append(text[:0], c.Value(i)...); return addText(text) }
 	case interface{ Value(int) []byte }:
 		return func(i int) error { return addText(c.Value(i)) }
 	case *array.Null:
@@ -204,7 +183,9 @@ func arrowAdder(d *decoder, column arrow.Array, addText func([]byte) error) func
 		add := itemAdder(d, c.ListValues(), d.addValue)
 		return func(i int) (err error) {
 			for item, end := c.ValueOffsets(i); item < end && err == nil; item++ {
-				err = add(int(item))
+				if err = add(int(item)); err == nil {
+					err = d.checkSize()
+				}
 			}
 			return err
 		}

@@ -24,8 +24,22 @@ type decoder struct {
 	notation
 }
 
+func (d *decoder) fillsFloats() bool { return d.Type == Float || d.Type == Time }
+
+// checkSize stops the runs and dictionaries of a small binary file from filling
+// the memory.
+func (d *decoder) checkSize() error {
+	if 8*d.Len()+len(d.text) > maxColumnSize {
+		return errColumnSize
+	}
+	return nil
+}
+
 // endRow closes a row, counted from 0, after err came of adding its values.
 func (d *decoder) endRow(row int, err error) error {
+	if err == nil {
+		err = d.checkSize()
+	}
 	switch added := d.Len() - row; {
 	case err != nil:
 	case d.List:
@@ -62,7 +76,7 @@ func (d *decoder) addNull() error {
 
 func (d *decoder) addInt(value int64) {
 	switch {
-	case d.Type == Float || d.Type == Time:
+	case d.fillsFloats():
 		d.Floats = append(d.Floats, float64(value))
 	case d.Type == Text || len(d.ends) > 0:
 		d.text = strconv.AppendInt(d.text, value, 10)
@@ -98,7 +112,7 @@ func (d *decoder) addFloat(value float64, bits int) error {
 		exact = 1 << 24
 	}
 	switch {
-	case d.Type == Float || d.Type == Time:
+	case d.fillsFloats():
 		d.Floats = append(d.Floats, value)
 	case d.Type == Text:
 		d.appendText(strconv.AppendFloat(nil, value, 'g', -1, bits))
@@ -152,6 +166,11 @@ func (d *decoder) addCell(cell []byte) error {
 	if !d.List {
 		return d.addValue(cell)
 	}
+	return d.addList(cell)
+}
+
+// addList is apart from addCell because its loop allocates on entry.
+func (d *decoder) addList(cell []byte) error {
 	numeric := d.Type == Int || d.Type == Float
 	if cell = trimSpace(cell); numeric && isNull(cell) {
 		return nil

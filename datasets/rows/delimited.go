@@ -24,11 +24,13 @@ type delimited struct {
 }
 
 func (d *delimited) read(fields []Field, emit func(*Chunk) bool) error {
-	notations := d.notations(fields, func(position int) [][]byte { return columnOf(d.rows, position) })
+	// Only ragged rows can be more than this, under a very wide header.
+	first := d.rows[:min(len(d.rows), 1+maxRecordSize/d.width)]
+	notations := d.notations(fields, func(position int) [][]byte { return columnOf(first, position) })
 	d.rows = nil
 	newJob := func() *job {
 		p := &rowParser{delimited: d, builder: newBuilder(fields, notations)}
-		p.integers = newIntegerParser(d, p.builder)
+		p.numbers = newNumberParser(d, p.builder)
 		return &job{builder: p.builder, parse: p.parse}
 	}
 	var rows int64
@@ -60,15 +62,15 @@ func (d *delimited) surelyComment(line []byte) bool {
 type rowParser struct {
 	*delimited
 	*builder
-	integers *integerParser // nil unless all fields are integers
-	record   record
+	numbers *numberParser // nil unless all fields can be numbers
+	record  record
 }
 
 func (p *rowParser) parse(block []byte) (lines int, err error) {
 	for len(block) > 0 {
 		p.placeNextRow(lines)
-		if p.integers != nil {
-			size, rows := p.integers.parse(block)
+		if p.numbers != nil {
+			size, rows := p.numbers.parse(block)
 			if block, lines = block[size:], lines+rows; len(block) == 0 {
 				break
 			}

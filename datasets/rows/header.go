@@ -13,9 +13,11 @@ const maxTitleRows = 32
 func (d *delimited) familiar(r *record) bool {
 	names := r.strings()
 	if d.like != nil && d.like.named {
-		if first := d.like.names(); len(names) >= len(first) && !slices.ContainsFunc(first, func(name string) bool {
-			return !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
-		}) {
+		here := map[string]bool{}
+		for _, name := range names {
+			here[strings.ToLower(name)] = true
+		}
+		if first := d.like.names(); len(names) >= len(first) && !slices.ContainsFunc(first, func(name string) bool { return !here[strings.ToLower(name)] }) {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/valyala/fastjson"
 
@@ -22,7 +23,7 @@ func (t *text) isJSON() bool { return jsonStart.Match(t.pending[:min(len(t.pendi
 type jsonLines struct {
 	*text
 	columns
-	strings [][][]byte // by position, the first values that are strings
+	texts [][][]byte // by position, the first values that are strings
 }
 
 func openJSONLines(t *text) (table, error) {
@@ -35,13 +36,16 @@ func openJSONLines(t *text) (table, error) {
 			if !known {
 				at, positions[string(key)] = len(j.fields), len(j.fields)
 				j.fields = append(j.fields, Field{Name: string(key), Position: at, Type: Int, Nullable: true})
-				j.strings = append(j.strings, nil)
+				j.texts = append(j.texts, nil)
 			}
 			typed[at] = widen(&j.fields[at], value) || typed[at]
 			if value.Type() == fastjson.TypeString {
-				j.strings[at] = append(j.strings[at], bytes.Clone(value.GetStringBytes()))
+				j.texts[at] = append(j.texts[at], bytes.Clone(value.GetStringBytes()))
 			}
 		})
+		if len(j.fields) > maxColumns {
+			return errColumns
+		}
 		return nil
 	})
 	if err != nil {
@@ -85,7 +89,14 @@ func eachObject(parser *fastjson.Parser, block []byte, visit func(line int, obje
 		if block = block[size:]; len(line) == 0 {
 			continue
 		}
+		// The parser takes some hundred bytes for each value.
+		if len(line) > maxJSONValues && bytes.Count(line, []byte(",")) > maxJSONValues {
+			return lines, fmt.Errorf("the row has more than the limit of %d values", maxJSONValues)
+		}
 		value, err := parser.ParseBytes(line)
+		if err != nil && strings.Contains(err.Error(), "too big depth") {
+			return lines, fmt.Errorf("the row is nested deeper than the limit of %d", fastjson.MaxDepth)
+		}
 		if err != nil || value.Type() != fastjson.TypeObject {
 			return lines, fmt.Errorf("%s is not a whole JSON object; JSON Lines has one on each line, and no array around them", quote(line))
 		}
@@ -97,7 +108,7 @@ func eachObject(parser *fastjson.Parser, block []byte, visit func(line int, obje
 }
 
 func (j *jsonLines) read(fields []Field, emit func(*Chunk) bool) error {
-	notations := j.notations(fields, func(position int) [][]byte { return j.strings[position] })
+	notations := j.notations(fields, func(position int) [][]byte { return j.texts[position] })
 	return j.parseBlocks(wholeLines, func() *job {
 		p := &objectParser{jsonLines: j, builder: newBuilder(fields, notations)}
 		return &job{builder: p.builder, parse: func(block []byte) (int, error) { return eachObject(&p.parser, block, p.addObject) }}

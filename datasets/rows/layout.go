@@ -16,6 +16,8 @@ const (
 	// delimiterRows and typeRows are how many rows decide on each.
 	delimiterRows = 200
 	typeRows      = 1000
+	// fewestRows are looked at even if they take more than headSize.
+	fewestRows = 4
 )
 
 // excelHint is the first line by which a file tells Excel its delimiter.
@@ -30,7 +32,7 @@ type sampled struct {
 // sample returns up to most records that are neither blank nor marked. It stops
 // at a fault, which parsing will report.
 func (d dialect) sample(head []byte, most int) (records []sampled) {
-	for at := 0; at < len(head) && len(records) < most; {
+	for at := 0; at < len(head) && len(records) < most && (at < headSize || len(records) < fewestRows); {
 		if d.marked(head[at:]) {
 			at += lineSize(head[at:])
 			continue
@@ -159,7 +161,15 @@ func (d *delimited) describeColumns() {
 	if d.named = d.header != nil; d.named {
 		d.width = len(d.header)
 		// A separator at the end of each line does not make a column.
-		for d.width > 1 && d.header[d.width-1] == "" && countKinds(columnOf(d.rows, d.width-1))[nullCell] == len(d.rows) {
+		used := 1
+		for _, r := range d.rows {
+			for position := used; position < min(len(r.cells), d.width); position++ {
+				if !isNull(r.cells[position]) {
+					used = position + 1
+				}
+			}
+		}
+		for d.width > used && d.header[d.width-1] == "" {
 			d.width--
 		}
 		d.header = d.header[:d.width]

@@ -17,38 +17,11 @@ import (
 	"github.com/edgefeed/edgefeed/internal/npy"
 )
 
-// chunkValues is about how many values make a chunk of a binary file.
-const chunkValues = 1 << 17
-
-func chunkRows(fields []Field) int { return max(256, chunkValues/max(1, len(fields))) }
-
-// guarded runs a step of a library that may panic on a damaged file.
-func guarded(name, kind string, step func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-		if err != nil && !errors.As(err, new(*FieldError)) {
-			err = fmt.Errorf("%s: the %s file is damaged or cut short: %w", name, kind, err)
-		}
-	}()
-	return step()
-}
-
-// newBinaryBuilder returns a builder whose chunks count rows rather than lines.
-func newBinaryBuilder(name string, fields []Field, opt *Options) *builder {
-	b := newBuilder(fields, nil)
-	for i := range b.decoders {
-		b.decoders[i].notation = notation{decimal: opt.Decimal, order: opt.DateOrder}
-	}
-	b.file, b.byRow, b.first = name, true, 1
-	return b
-}
-
 type parquetTable struct {
 	columns
 	name     string
 	opt      *Options
+	content  *io.SectionReader
 	file     *parquet.File
 	leaves   []parquetLeaf
 	elements []format.SchemaElement // of the leaves
@@ -59,16 +32,23 @@ type parquetLeaf struct {
 	*parquet.Column
 	// itemLevel is the definition level from which a list has an item, be it null.
 	itemLevel int
-	add       func(d *decoder, value parquet.Value) error
+	add       func(d *decoder, value *parquet.Value) error
 }
 
 func openParquet(file *infile.File, opt *Options) (table, error) {
 	p := &parquetTable{name: file.Name, opt: opt, columns: columns{named: true}}
 	return p, guarded(p.name, "Parquet", func() error {
+		if file.StartsWith("PARE") {
+			return limitError("the Parquet file is encrypted; decrypt it first")
+		}
 		content, err := file.Seekable()
 		if err != nil {
 			return err
 		}
+		if err := checkParquetFooter(content); err != nil {
+			return err
+		}
+		p.content = content
 		p.file, err = parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 		if err != nil {
 			return err
@@ -103,58 +83,58 @@ func (p *parquetTable) addLeaves(parent *parquet.Column, path []string, itemLeve
 // parquetDecoding returns a column's natural type, and how to add its values.
 // The library's type covers old files' annotations, and logical those that it
 // does not know.
-func parquetDecoding(t parquet.Type, logical format.LogicalTypeValue) (Type, func(*decoder, parquet.Value) error) {
+func parquetDecoding(t parquet.Type, logical format.LogicalTypeValue) (Type, func(*decoder, *parquet.Value) error) {
 	if t.LogicalType() != nil {
 		logical = t.LogicalType().Value
 	}
 	switch logical := logical.(type) {
 	case *format.DateType:
-		return Time, func(d *decoder, v parquet.Value) error { return d.addTime(time.Unix(int64(v.Int32())*86400, 0)) }
+		return Time, func(d *decoder, v *parquet.Value) error { return d.addTime(time.Unix(int64(v.Int32())*86400, 0)) }
 	case *format.TimestampType:
 		perSecond := int64(time.Second / logical.Unit.Value.Duration())
-		return Time, func(d *decoder, v parquet.Value) error {
+		return Time, func(d *decoder, v *parquet.Value) error {
 			return d.addTime(time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*(1e9/perSecond)))
 		}
 	case *format.DecimalType:
-		return Float, func(d *decoder, v parquet.Value) error { return d.addDecimal(unscaled(v), int(logical.Scale)) }
+		return Float, func(d *decoder, v *parquet.Value) error { return d.addDecimal(unscaled(v), int(logical.Scale)) }
 	case *format.Float16Type:
-		return Float, func(d *decoder, v parquet.Value) error {
+		return Float, func(d *decoder, v *parquet.Value) error {
 			return d.addFloat(float64(npy.FromFloat16(binary.LittleEndian.Uint16(v.ByteArray()))), 32)
 		}
 	case *format.UUIDType:
-		return Text, func(d *decoder, v parquet.Value) error {
+		return Text, func(d *decoder, v *parquet.Value) error {
 			id := v.ByteArray()
 			return d.addValue(fmt.Appendf(nil, "%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
 		}
 	case *format.IntType:
 		if !logical.IsSigned {
 			mask := ^uint64(0) >> (64 - max(32, logical.BitWidth))
-			return Int, func(d *decoder, v parquet.Value) error { return d.addUint(v.Uint64() & mask) }
+			return Int, func(d *decoder, v *parquet.Value) error { return d.addUint(v.Uint64() & mask) }
 		}
 	}
 	switch t.Kind() {
 	case parquet.Boolean:
-		return Int, func(d *decoder, v parquet.Value) error { d.addBool(v.Boolean()); return nil }
+		return Int, func(d *decoder, v *parquet.Value) error { d.addBool(v.Boolean()); return nil }
 	case parquet.Int32:
-		return Int, func(d *decoder, v parquet.Value) error { d.addInt(int64(v.Int32())); return nil }
+		return Int, func(d *decoder, v *parquet.Value) error { d.addInt(int64(v.Int32())); return nil }
 	case parquet.Int64:
-		return Int, func(d *decoder, v parquet.Value) error { d.addInt(v.Int64()); return nil }
+		return Int, func(d *decoder, v *parquet.Value) error { d.addInt(v.Int64()); return nil }
 	case parquet.Int96:
-		return Time, func(d *decoder, v parquet.Value) error {
+		return Time, func(d *decoder, v *parquet.Value) error {
 			const unixEpochJulianDay = 2440588
 			words := v.Int96()
 			return d.addTime(time.Unix((int64(words[2])-unixEpochJulianDay)*86400, int64(words[1])<<32|int64(words[0])))
 		}
 	case parquet.Float:
-		return Float, func(d *decoder, v parquet.Value) error { return d.addFloat(float64(v.Float()), 32) }
+		return Float, func(d *decoder, v *parquet.Value) error { return d.addFloat(float64(v.Float()), 32) }
 	case parquet.Double:
-		return Float, func(d *decoder, v parquet.Value) error { return d.addFloat(v.Double(), 64) }
+		return Float, func(d *decoder, v *parquet.Value) error { return d.addFloat(v.Double(), 64) }
 	}
-	return Text, func(d *decoder, v parquet.Value) error { return d.addValue(v.ByteArray()) }
+	return Text, func(d *decoder, v *parquet.Value) error { return d.addValue(v.ByteArray()) }
 }
 
 // unscaled returns the digits of a decimal.
-func unscaled(v parquet.Value) string {
+func unscaled(v *parquet.Value) string {
 	switch v.Kind() {
 	case parquet.Int32:
 		return fmt.Sprint(v.Int32())
@@ -177,16 +157,19 @@ func (p *parquetTable) read(fields []Field, emit func(*Chunk) bool) error {
 		if leaf.MaxRepetitionLevel() > 1 {
 			return fmt.Errorf("%s: column %s holds lists of lists, which cannot be read", p.name, quote(field.Name))
 		}
+		if err := guarded(p.name, "Parquet", func() error { return p.checkPages(leaf) }); err != nil {
+			return err
+		}
 		cursors[i] = parquetCursor{parquetLeaf: leaf, groups: p.file.RowGroups(), buffer: make([]parquet.Value, 1024)}
 		if p.fields[field.Position].Type == Text && leaf.itemLevel == 0 && field.List {
-			cursors[i].add = func(d *decoder, v parquet.Value) error { return d.addCell(v.ByteArray()) }
+			cursors[i].add = func(d *decoder, v *parquet.Value) error { return d.addCell(v.ByteArray()) }
 		}
 		defer cursors[i].close()
 	}
 	total := p.file.NumRows()
 	for done := int64(0); ; {
 		b.reset()
-		b.first, b.Rows = done+1, int(max(0, min(total-done, int64(chunkRows(fields)))))
+		b.first, b.Rows = done+1, int(max(0, min(total-done, int64(chunkRows(fields, p.fields)))))
 		err := guarded(p.name, "Parquet", func() error {
 			for i := range cursors {
 				if err := cursors[i].readRows(b, &b.decoders[i], done+int64(b.Rows) >= total); err != nil {
@@ -220,9 +203,11 @@ type parquetCursor struct {
 func (c *parquetCursor) readRows(b *builder, d *decoder, last bool) error {
 	for row := range b.Rows {
 		var fault error
-		for taken := 0; taken == 0 || c.itemLevel > 0; taken++ {
-			if err := c.refill(); err != nil {
-				return err
+		for taken := 0; taken == 0 || c.itemLevel > 0 && fault == nil; taken++ {
+			if len(c.unread) == 0 {
+				if err := c.refill(); err != nil {
+					return err
+				}
 			}
 			if taken == 0 && len(c.unread) == 0 {
 				return fmt.Errorf("column %s ends at row %d", quote(d.Name), b.first+int64(row))
@@ -230,13 +215,15 @@ func (c *parquetCursor) readRows(b *builder, d *decoder, last bool) error {
 			if taken > 0 && (len(c.unread) == 0 || c.unread[0].RepetitionLevel() == 0) {
 				break
 			}
-			value := c.unread[0]
+			value := &c.unread[0]
 			switch c.unread = c.unread[1:]; {
-			case fault != nil:
 			case !value.IsNull():
 				fault = c.add(d, value)
 			case c.itemLevel > 0 && value.DefinitionLevel() >= c.itemLevel:
 				fault = d.addNull()
+			}
+			if taken > 0 && fault == nil {
+				fault = d.checkSize()
 			}
 		}
 		if err := d.endRow(row, fault); err != nil {

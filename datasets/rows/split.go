@@ -66,7 +66,9 @@ func (d dialect) split(r *record, data []byte) error {
 		if err != nil {
 			return err
 		}
-		r.cells = append(r.cells, cell)
+		if r.cells = append(r.cells, cell); len(r.cells) > maxColumns {
+			return errColumns
+		}
 		if end == len(data) || isLineEnd(data[end]) {
 			r.size = end + lineEndSize(data[end:])
 			return nil

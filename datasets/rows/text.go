@@ -16,12 +16,8 @@ import (
 	"github.com/edgefeed/edgefeed/internal/par"
 )
 
-const (
-	// headSize is how much of a file is looked at to work out its layout.
-	headSize = 1 << 20
-	// maxRecordSize stops an unclosed quote from swallowing a whole file.
-	maxRecordSize = 64 << 20
-)
+// headSize is how much of a file is looked at to work out its layout.
+const headSize = 1 << 20
 
 // blockSize is how much text makes a chunk. Tests lower it.
 var blockSize = 512 << 10
@@ -55,6 +51,9 @@ func openText(file *infile.File, opt *Options) (*text, error) {
 		if len(t.pending) == 0 {
 			break
 		}
+		if t.err == nil && wholeLines(t.pending) == 0 {
+			return nil, t.errorAt(0, fmt.Errorf("a line to skip is longer than the limit of %d MiB", headSize>>20))
+		}
 		t.skip(lineSize(t.pending))
 		t.pending = t.fill(t.pending, headSize)
 	}
@@ -68,6 +67,9 @@ func openText(file *infile.File, opt *Options) (*text, error) {
 	if at := bytes.IndexByte(t.pending, 0); at >= 0 {
 		return nil, t.errorAt(countLines(t.pending[:at]), errors.New(
 			"this is not text, Parquet or Arrow; if it is UTF-16 without a byte-order mark, say --encoding utf-16le"))
+	}
+	if t.err == nil && wholeLines(t.pending) == 0 {
+		return nil, t.errorAt(0, errRecordSize)
 	}
 	return t, nil
 }
@@ -183,7 +185,7 @@ func (t *text) nextBlock(buffer []byte, wholeRecords func([]byte) int) ([]byte, 
 			t.pending = slices.Concat(buffer[whole:], t.pending)
 			return buffer[:whole], nil
 		case size >= maxRecordSize:
-			return nil, fmt.Errorf("the row is longer than the limit of %d MiB; is a quote left open?", maxRecordSize>>20)
+			return nil, errRecordSize
 		}
 	}
 }

@@ -274,16 +274,20 @@ func FuzzText(f *testing.F) {
 	for _, seed := range []string{"a,b\n1,2\n", "1 2\r\n# c\n30 4000000000000000000000 \n5 6\n", "\"a\nb\";1,5\n2;01/02/2024\n", "{\"a\":[1,null]}\n", "T\nx\ty\n1\t[2|3]\n"} {
 		f.Add(seed)
 	}
+	f.Add("1,2.5\n30,0.125\n7,1234567890.12345\n8,9\n10,11\n12,13\n14,15\n16,17\n")
 	f.Fuzz(func(t *testing.T, content string) {
 		for _, like := range []Field{{Type: Float, List: true}, {Type: Time, Nullable: true}, {Type: Int}} {
 			_, _ = readText(content, Options{}, like)
 		}
-		whole, wholeErr := readText(content, Options{}, Field{Type: ID})
-		// Blocks this short never reach the fast path.
-		setBlockSize(t, 3)
-		cut, cutErr := readText(content, Options{}, Field{Type: ID})
-		if fmt.Sprint(wholeErr) != fmt.Sprint(cutErr) || wholeErr == nil && whole != cut {
-			t.Errorf("in one block: %q, %v; in many: %q, %v", whole, wholeErr, cut, cutErr)
+		for _, like := range []Field{{Type: ID}, {Type: Float}} {
+			setBlockSize(t, 4096)
+			whole, wholeErr := readText(content, Options{}, like)
+			// Blocks this short hardly reach the fast path.
+			setBlockSize(t, 3)
+			cut, cutErr := readText(content, Options{}, like)
+			if fmt.Sprint(wholeErr) != fmt.Sprint(cutErr) || wholeErr == nil && whole != cut {
+				t.Errorf("in one block: %q, %v; in many: %q, %v", whole, wholeErr, cut, cutErr)
+			}
 		}
 	})
 }

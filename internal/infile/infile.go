@@ -8,9 +8,11 @@ import (
 	"bufio"
 	"cmp"
 	"compress/bzip2"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"os"
 	"path"
 	"slices"
@@ -20,6 +22,7 @@ import (
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+	"github.com/ulikunitz/xz/lzma"
 )
 
 // Stdin is the path that stands for standard input.
@@ -32,7 +35,18 @@ const (
 	bufferSize = 64 << 10
 	// maxLayers stops an archive that contains itself.
 	maxLayers = 3
+	// Real data expands 3 to 50 times, and a file made to exhaust memory 1,000 or more.
+	maxExpansion, freeExpansion = 500, 64 << 20
+	// maxWindow is the history that a decompressor may keep, as in the zstd command.
+	maxWindow = 128 << 20
 )
+
+// ErrExpansion is the cause of the error for a file that exceeds MostUnpacked.
+var ErrExpansion = fmt.Errorf("the file expands to more than the limit of %d MiB plus %d times its size; if that is right, decompress it first",
+	freeExpansion>>20, maxExpansion)
+
+// MostUnpacked returns how many bytes a file of some size may expand to.
+func MostUnpacked(size int64) int64 { return freeExpansion + maxExpansion*size }
 
 // File is the decompressed content of a file or stream.
 type File struct {
@@ -45,6 +59,7 @@ type File struct {
 
 	source          *meter
 	regular, packed bool
+	size, unpacked  int64             // of a regular file, and of all that has come out of it
 	seekable        *io.SectionReader // the content, if it lies on disk as it is
 	cleanups        []func()
 }
@@ -61,7 +76,7 @@ func Open(name string, stdin io.Reader) (*File, error) {
 	}
 	f := &File{Name: name, cleanups: []func(){func() { _ = file.Close() }}}
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		f.regular, f.seekable = true, io.NewSectionReader(file, 0, info.Size())
+		f.regular, f.size, f.seekable = true, info.Size(), io.NewSectionReader(file, 0, info.Size())
 	}
 	return f.start(file)
 }
@@ -86,7 +101,7 @@ func (f *File) start(r io.Reader) (*File, error) {
 		if inner == nil {
 			break
 		}
-		f.Reader, f.seekable, f.packed = bufio.NewReaderSize(&meter{reader: inner}, bufferSize), nil, true
+		f.Reader, f.seekable, f.packed = bufio.NewReaderSize(&meter{reader: expansion{f, inner}}, bufferSize), nil, true
 	}
 	return f, nil
 }
@@ -97,7 +112,7 @@ func (f *File) unpack() (io.Reader, error) {
 	case f.StartsWith("\x1f\x8b"):
 		return gzip.NewReader(f.Reader)
 	case f.StartsWith("\x28\xb5\x2f\xfd"), f.StartsWith("\x50\x2a\x4d\x18"):
-		decoder, err := zstd.NewReader(f.Reader, zstd.WithDecoderConcurrency(1))
+		decoder, err := zstd.NewReader(f.Reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err == nil {
 			f.cleanups = append(f.cleanups, decoder.Close)
 		}
@@ -105,6 +120,9 @@ func (f *File) unpack() (io.Reader, error) {
 	case f.StartsWith("BZh") && f.hasAt(4, "1AY&SY"):
 		return bzip2.NewReader(f.Reader), nil
 	case f.StartsWith("\xfd7zXZ\x00"):
+		if f.xzWindow() > maxWindow {
+			return nil, errWindow
+		}
 		return xz.NewReader(f.Reader)
 	case f.StartsWith("PK\x03\x04"):
 		return f.unzip()
@@ -116,6 +134,53 @@ func (f *File) unpack() (io.Reader, error) {
 		return nil, fmt.Errorf("this is a tar archive, starting with %q; unpack it and name the file or folder to read", first.Name)
 	}
 	return nil, nil
+}
+
+var errWindow = fmt.Errorf("decompressing the file needs a window above the limit of %d MiB; decompress it first", maxWindow>>20)
+
+// xzWindow returns the dictionary size that the first block claims, which the
+// library would allocate unchecked, or 0.
+func (f *File) xzWindow() int64 {
+	const flagsAt, longestHeader = 13, 36
+	head, _ := f.Peek(longestHeader)
+	if len(head) < longestHeader {
+		return 0
+	}
+	filter := head[flagsAt+1:]
+	// The top two flags each announce a size.
+	for range bits.OnesCount8(head[flagsAt] >> 6) {
+		_, size := binary.Uvarint(filter)
+		filter = filter[min(max(size, 0), 9):]
+	}
+	window, _ := lzma.DecodeDictCap(filter[2])
+	return window
+}
+
+// OpenMember reads one of Members.
+func (f *File) OpenMember(member *zip.File) (io.Reader, error) {
+	content, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	f.cleanups = append(f.cleanups, func() { _ = content.Close() })
+	return expansion{f, content}, nil
+}
+
+// expansion holds all that is unpacked from a file to MostUnpacked.
+type expansion struct {
+	file   *File
+	reader io.Reader
+}
+
+func (e expansion) Read(p []byte) (int, error) {
+	n, err := e.reader.Read(p)
+	if e.file.unpacked += int64(n); e.file.unpacked > MostUnpacked(max(e.file.size, e.file.Consumed())) {
+		return n, ErrExpansion
+	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return n, errWindow
+	}
+	return n, err
 }
 
 func (f *File) unzip() (io.Reader, error) {

@@ -22,6 +22,7 @@ const Magic = "\x93NUMPY"
 const (
 	alignment     = 64
 	maxHeaderSize = 1 << 16
+	maxAxes       = 64 // as in NumPy
 )
 
 // DType is an element type as NumPy spells it, without the byte order: a kind
@@ -105,16 +106,18 @@ func parseHeader(text string) (Header, error) {
 	case descr == nil:
 		return Header{}, errors.New("the array has named fields; save a plain array of numbers")
 	case !plainDType.MatchString(descr[2]):
-		return Header{}, fmt.Errorf("the array has dtype %q; save a plain array of numbers", descr[2])
+		return Header{}, fmt.Errorf("the array has dtype %.40q; save a plain array of numbers", descr[2])
 	}
 	h := Header{DType: DType(descr[2]), Shape: []int{}, Fortran: order[1] == "True", BigEndian: descr[1] == ">"}
 	room := math.MaxInt / 8 / h.DType.Size()
 	for _, word := range strings.Fields(strings.NewReplacer(",", " ", "L", " ").Replace(shape[1])) {
 		extent, err := strconv.Atoi(word)
 		if err != nil || extent > room {
-			return Header{}, fmt.Errorf("the array's shape (%s) is too large", shape[1])
+			return Header{}, fmt.Errorf("the array's shape %.60q is too large", shape[1])
 		}
-		h.Shape, room = append(h.Shape, extent), room/max(extent, 1)
+		if h.Shape, room = append(h.Shape, extent), room/max(extent, 1); len(h.Shape) > maxAxes {
+			return Header{}, fmt.Errorf("the array has more than the limit of %d axes", maxAxes)
+		}
 	}
 	return h, nil
 }
