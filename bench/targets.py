@@ -33,6 +33,8 @@ CPU_ROWS = [
     Row("link/8192x5/keep", dgl("link loader, 0 hops"), 4),
     Row("negatives/65536", dgl("global negatives n=65536 replace=False"), 10),
     Row("negatives/1048576", dgl("global negatives n=1048576 replace=False"), 10),
+    Row("ingest/csv", Peer("pyarrow and SciPy", "trees", "ingest", "CSV to CSR"), 2),
+    Row("ingest/csv/labels", Peer("pyarrow and SciPy", "trees", "ingest", "CSV to CSR"), None),
 ]
 
 GPU_ROWS = [
