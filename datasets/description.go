@@ -23,6 +23,16 @@ type description struct {
 	Nodes []describedNodes
 }
 
+func (d *description) paths() (paths []string) {
+	for _, e := range d.Edges {
+		paths = append(paths, e.Path, e.Train, e.Valid, e.Test)
+	}
+	for _, n := range d.Nodes {
+		paths = append(paths, n.Path)
+	}
+	return paths
+}
+
 type describedEdges struct {
 	describedLayout
 	Name                             string
@@ -115,6 +125,12 @@ func (d *draft) readDescribed(path string) error {
 	if err != nil {
 		return err
 	}
+	// A folder that came from elsewhere must not make us read the user's other files.
+	for _, file := range desc.paths() {
+		if path != d.path && file != "" && !filepath.IsLocal(file) {
+			return fmt.Errorf("%s: the path %q is outside the folder; to allow that, name the description itself rather than its folder", path, file)
+		}
+	}
 	resolve := func(file string) string {
 		if file == "" || filepath.IsAbs(file) {
 			return file
@@ -125,7 +141,7 @@ func (d *draft) readDescribed(path string) error {
 	onlyType := cmp.Or(desc.Edges[0].Source, desc.Edges[0].Target, "node")
 	for _, nodes := range desc.Nodes {
 		if nodes.Count != 0 {
-			if err := d.types[d.nodeType(cmp.Or(nodes.Type, onlyType))].ids.state(0, nodes.Count, "the description's count"); err != nil {
+			if err := d.types[d.nodeType(cmp.Or(nodes.Type, onlyType))].ids.vouch(nodes.Count, "the description's count"); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 		}

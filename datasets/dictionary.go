@@ -34,6 +34,8 @@ type dictionary struct {
 	// and their codes are final. statedBy names who said so.
 	stated   Labels
 	statedBy string
+	// vouched says that the user stated the count, and not only a data file.
+	vouched bool
 
 	seen   []uint64 // a bit for each small integer
 	ints   interner // of the other integers' eight bytes
@@ -63,6 +65,12 @@ func (d *dictionary) state(first int64, count int, by string) error {
 		d.stated, d.statedBy = stated, by
 	}
 	return nil
+}
+
+// vouch is state for a count that the user gives.
+func (d *dictionary) vouch(count int, by string) error {
+	d.vouched = true
+	return d.state(0, count, by)
 }
 
 // encode fills codes from a column of ids. where gives the place of a value.
@@ -201,6 +209,8 @@ func (d *dictionary) noteStray(label []byte, i int, where func(int) string) {
 		d.strays = append(d.strays, stray{string(label), where(i)})
 	}
 }
+
+func (d *dictionary) count() int { return d.smallCount() + d.otherCount() }
 
 func (d *dictionary) otherCount() int { return d.ints.count + d.texts.count }
 

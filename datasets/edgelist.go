@@ -2,7 +2,7 @@ package datasets
 
 import (
 	"cmp"
-	"math"
+	"fmt"
 	"os"
 	"sync"
 
@@ -70,19 +70,21 @@ type edgeList struct {
 }
 
 func newEdgeList(t *task, has edgeFields, kind graph.Kind, sharers int) *edgeList {
-	l := &edgeList{task: t, has: has, room: math.MaxInt, limit: math.MaxInt, held: makeEdges(has, 0)}
-	if t.out == nil {
-		return l
-	}
+	l := &edgeList{task: t, has: has, held: makeEdges(has, 0)}
 	edgeSize := 0
 	for _, array := range makeEdges(has, 1).bytes() {
 		edgeSize += len(array)
+	}
+	if t.out == nil {
+		// The list, its sort keys and the graph cannot take less than this.
+		l.limit = int(memoryLimit() / int64(2*edgeSize))
+		return l
 	}
 	// Building holds an entry as input, as a sort key with its scratch, and as
 	// output. As much again is left for garbage and for the arrays of the nodes.
 	entrySize := int64(2 * (3*edgeSize + 4))
 	const fewestEntries = 1 << 10
-	l.room = int(max(fewestEntries, cmp.Or(t.opt.Memory, mem.Limit()/2)/entrySize))
+	l.room = int(max(fewestEntries, cmp.Or(t.opt.Memory, memoryLimit()/2)/entrySize))
 	if l.limit = l.room / sharers; kind == graph.Undirected {
 		l.limit /= 2
 	}
@@ -115,6 +117,9 @@ func (l *edgeList) extend(n int, share float64) (edges, error) {
 }
 
 func (l *edgeList) spill() error {
+	if l.out == nil {
+		return fmt.Errorf("%s: there are more than the %d edges that fit in memory; import builds a store of any size", l.path, l.limit)
+	}
 	if l.spilled == nil {
 		l.spilled = &edgeFile{create: l.out.Scratch}
 	}

@@ -2,7 +2,8 @@ package datasets
 
 import (
 	"fmt"
-	"slices"
+
+	"github.com/edgefeed/edgefeed/internal/plainint"
 )
 
 // Arrays returns the memory of the labels, for storing them elsewhere: integers
@@ -17,8 +18,18 @@ func LabelsFromArrays(summary LabelSummary, integers, offsets []int64, text []by
 		return Labels{LabelSummary: summary}, nil
 	case form == integersForm && len(integers) == summary.Count:
 		return Labels{LabelSummary: summary, ints: integers}, nil
-	case (form == textForm || form == longForm) && soundOffsets(offsets, summary.Count, len(text)) && slices.IsSorted(offsets):
+	case (form == textForm || form == longForm) && soundOffsets(offsets, summary.Count, len(text)) && (form == textForm || areIntegers(offsets, text)):
 		return Labels{LabelSummary: summary, offsets: offsets, text: text}, nil
 	}
 	return Labels{}, fmt.Errorf("%d labels of the form %q do not fit their arrays", summary.Count, summary.Form)
+}
+
+// areIntegers matters because integers are printed without escaping.
+func areIntegers(offsets []int64, text []byte) bool {
+	for i := range len(offsets) - 1 {
+		if !plainint.Is(text[offsets[i]:offsets[i+1]]) {
+			return false
+		}
+	}
+	return true
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sort"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/edgefeed/edgefeed/internal/plainint"
+	"github.com/edgefeed/edgefeed/internal/plaintext"
 )
 
 // Labels are the ids of nodes, relations or a vocabulary's words as the input
@@ -76,12 +76,13 @@ func (l *Labels) appendRaw(dst []byte, node int32) []byte {
 func (l Labels) Label(node int32) string { return string(l.appendRaw(nil, node)) }
 
 // AppendText appends a node's label for a TSV cell or a terminal: control
-// characters become \t, \n, \r or \u001b, and nothing else changes.
+// characters and the marks that reorder text become \t, \n, \r or \u001b, and
+// nothing else changes.
 func (l Labels) AppendText(dst []byte, node int32) []byte {
 	if l.Form != textForm || !l.has(node) {
 		return l.appendRaw(dst, node)
 	}
-	return appendEscaped(dst, l.textOf(node), false)
+	return plaintext.Append(dst, l.textOf(node))
 }
 
 // AppendJSON appends a node's label as a number if every label is a plain
@@ -93,30 +94,7 @@ func (l Labels) AppendJSON(dst []byte, node int32) []byte {
 	case l.Form != textForm:
 		return l.appendRaw(dst, node)
 	}
-	return append(appendEscaped(append(dst, '"'), l.textOf(node), true), '"')
-}
-
-func appendEscaped(dst, text []byte, quotes bool) []byte {
-	const hex = "0123456789abcdef"
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		switch {
-		case r == '\t':
-			dst = append(dst, `\t`...)
-		case r == '\n':
-			dst = append(dst, `\n`...)
-		case r == '\r':
-			dst = append(dst, `\r`...)
-		case r < ' ' || r >= 0x7f && r < 0xa0 || r == '\u2028' || r == '\u2029':
-			dst = append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
-		case quotes && (r == '"' || r == '\\'):
-			dst = append(dst, '\\', byte(r))
-		default:
-			dst = utf8.AppendRune(dst, r)
-		}
-		text = text[size:]
-	}
-	return dst
+	return plaintext.AppendJSON(dst, l.textOf(node))
 }
 
 // Find returns the node that has a label.

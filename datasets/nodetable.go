@@ -104,7 +104,13 @@ func (d *draft) readNodeTable(spec NodeTable) error {
 	if strings.Contains(strings.ToLower(filepath.Base(spec.Path)), ".npy") {
 		return t.readMatrix()
 	}
-	return t.readTable(&d.types[at].ids)
+	ids := &d.types[at].ids
+	before := ids.count()
+	err := t.readTable(ids)
+	if added := ids.count() - before; err == nil && added > 0 {
+		d.note("%s: %d of its ids are in no edge, and become nodes too", spec.Path, added)
+	}
+	return err
 }
 
 func (t *tableDraft) readMatrix() error {

@@ -203,10 +203,10 @@ func (d *draft) newSet(source *edgeSource, formatKind graph.Kind, has edgeFields
 	d.sets = append(d.sets, set)
 	var err error
 	if source.opt.Nodes > 0 {
-		err = set.sourceIDs.state(0, source.opt.Nodes, "--nodes")
+		err = set.sourceIDs.vouch(source.opt.Nodes, "--nodes")
 	}
 	if source.opt.Targets > 0 {
-		err = errors.Join(err, set.targetIDs.state(0, source.opt.Targets, "--nodes"))
+		err = errors.Join(err, set.targetIDs.vouch(source.opt.Targets, "--nodes"))
 	}
 	return set, err
 }
@@ -214,6 +214,9 @@ func (d *draft) newSet(source *edgeSource, formatKind graph.Kind, has edgeFields
 // finish numbers the nodes, now that all are known.
 func (d *draft) finish() (*contents, error) {
 	c := &contents{path: d.path, close: func() error { return nil }}
+	if err := d.checkNodeCounts(); err != nil {
+		return nil, err
+	}
 	for _, t := range d.types {
 		if err := t.ids.checkStrays(d.note); err != nil {
 			return nil, err

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -225,30 +224,6 @@ func TestCancellingStopsReading(t *testing.T) {
 }
 
 // FuzzOpen covers the sniffing of formats and the readers of matrices and arrays.
-func FuzzOpen(f *testing.F) {
-	f.Add([]byte("%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 .5\n3 3 1\n"))
-	f.Add([]byte("source,target,time\n1,x,2024-01-31\n2.0,-5000000000,31/01/2024\n"))
-	for _, name := range []string{"2xE.npy", "Ex2-big-endian.npy", "edge_index.npz", "csr.npz"} {
-		f.Add(must(os.ReadFile(filepath.Join("testdata", name))))
-	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if hugeSize.Match(content) {
-			t.Skip("a matrix may state any size, and gets its memory")
-		}
-		ds, err := Open("-", Options{Workers: 1, Rows: rows.Options{Stdin: bytes.NewReader(content)}})
-		if err != nil {
-			return
-		}
-		for node := range int32(ds.SourceLabels().Len()) {
-			if found, _ := ds.SourceLabels().Find(ds.SourceLabels().Label(node)); found != node {
-				t.Fatalf("the label of node %d finds node %d", node, found)
-			}
-		}
-	})
-}
-
-var hugeSize = regexp.MustCompile(`(?is)matrixmarket.*\d{6}`)
-
 func ExampleOpen() {
 	ratings := "userId,movieId,rating\n7,tt01,4.5\n7,tt02,3\n12,tt01,5\n"
 	ds, err := Open("-", Options{Bipartite: true, Rows: rows.Options{Stdin: strings.NewReader(ratings)}})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"os"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/edgefeed/edgefeed/embedding"
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/mem"
+	"github.com/edgefeed/edgefeed/internal/plaintext"
 	"github.com/edgefeed/edgefeed/internal/store"
 )
 
@@ -78,11 +80,21 @@ func (s *Summary) sound() bool {
 		return nodeType >= 0 && nodeType < len(s.NodeTypes) && s.NodeTypes[nodeType].Labels.Count == count && count > 0 && count <= graph.MaxNodes
 	}
 	return len(s.EdgeSets) > 0 && !slices.ContainsFunc(s.EdgeSets, func(set EdgeSummary) bool {
+		for _, counts := range set.Parts {
+			if counts.SelfLoops < 0 || counts.Edges < counts.SelfLoops || !counts.Out.sound(set.Sources) || !counts.In.sound(set.Targets) {
+				return true
+			}
+		}
 		_, whole := set.Parts[All]
 		return !sized(set.Source, set.Sources) || !sized(set.Target, set.Targets) ||
 			set.kind() > graph.Bipartite || (set.kind() == graph.Bipartite) != (set.Source != set.Target) ||
 			!whole || len(set.Parts) != 1 && len(set.Parts) != len(partNames)
 	})
+}
+
+// sound reports whether d is safe to draw and to print.
+func (d Degrees) sound(nodes int) bool {
+	return len(d.Histogram) == bits.Len64(uint64(d.Max))+1 && within(d.Histogram, 0, nodes+1) && string(plaintext.Append(nil, []byte(d.MaxNode))) == d.MaxNode
 }
 
 // checkRemembered lets options repeat what a store was made with, but not differ.
@@ -185,17 +197,16 @@ func (l *arrayLoader) require(sound bool, name string) {
 }
 
 func (l *arrayLoader) labels(name string, summary LabelSummary) Labels {
-	labels := Labels{LabelSummary: summary}
+	var integers, offsets []int64
+	var text []byte
 	switch summary.Form {
 	case integersForm:
-		labels.ints = get[int64](l, name)
-		l.require(len(labels.ints) == summary.Count, name)
+		integers = get[int64](l, name)
 	case longForm, textForm:
-		labels.offsets, labels.text = get[int64](l, name+".offsets"), get[uint8](l, name+".text")
-		l.require(soundOffsets(labels.offsets, summary.Count, len(labels.text)) && increasing(labels.offsets), name)
-	default:
-		l.require(summary.Form == rangeForm && summary.Count >= 0, name)
+		offsets, text = get[int64](l, name+".offsets"), get[uint8](l, name+".text")
 	}
+	labels, err := LabelsFromArrays(summary, integers, offsets, text)
+	l.require(err == nil, name)
 	return labels
 }
 
@@ -236,7 +247,7 @@ func (l *arrayLoader) trained(index int, set *edgeSet) (trained [][]int32) {
 }
 
 // within reports whether all values are in [low, high).
-func within(values []int32, low, high int) bool {
+func within[T int32 | int64](values []T, low, high int) bool {
 	return len(values) == 0 || int(slices.Min(values)) >= low && int(slices.Max(values)) < high
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -139,5 +140,39 @@ func TestProgressIsDrawnOnlyOnATerminal(t *testing.T) {
 	bar.show("building", 0, 0)
 	if bar.clear(); !strings.Contains(drawn.String(), "reading") || !strings.Contains(drawn.String(), "building") || strings.Contains(drawn.String(), "\n") {
 		t.Errorf("drew %q", &drawn)
+	}
+}
+
+func TestLabelsStayTextInEveryOutput(t *testing.T) {
+	labels := []string{"\x1b[2J", "a\tb", "c\nd", `"},\`, "\u202egpj", "\u009b1m"}
+	text := "src,dst\n"
+	for i, label := range labels {
+		text += fmt.Sprintf("\"%s\",n%d\n", strings.ReplaceAll(label, `"`, `""`), i)
+	}
+	path := writeFile(t, "edges.csv", text)
+	output := func(args ...string) string {
+		var out bytes.Buffer
+		run(t.Context(), args, nil, &out, &out)
+		if strings.ContainsAny(out.String(), "\x1b\u202e\u009b") || out.Len() == 0 {
+			t.Errorf("%q prints %q", args, out.String())
+		}
+		return out.String()
+	}
+	output("info", path)
+	output("info", path+labels[0])
+	if info := output("info", path, "--json"); !json.Valid([]byte(info)) {
+		t.Errorf("info prints %q", info)
+	}
+	for lines, tsv := range map[int]string{6: output("export", path), 126: output("negatives", path, "--count", "126")} {
+		if strings.Count(tsv, "\n") != lines || strings.Count(tsv, "\t") != lines {
+			t.Errorf("want %d lines of two cells, got %q", lines, tsv)
+		}
+	}
+	var batch struct{ Src []string }
+	if err := json.Unmarshal([]byte(output("sample", path, "--batch", "6", "--negatives", "1")), &batch); err != nil {
+		t.Fatal(err)
+	}
+	if slices.Sort(batch.Src); !slices.Equal(batch.Src, slices.Sorted(slices.Values(labels))) {
+		t.Errorf("sample gives the sources %q", batch.Src)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/edgefeed/edgefeed/datasets"
 	"github.com/edgefeed/edgefeed/datasets/rows"
 	"github.com/edgefeed/edgefeed/graph"
+	"github.com/edgefeed/edgefeed/internal/plaintext"
 )
 
 // layoutFlags settle what a text file leaves ambiguous. Every command that takes
@@ -44,7 +45,7 @@ func (l *layoutFlags) options(cmd *cobra.Command) rows.Options {
 		layout.Header = rows.HeaderAbsent
 	}
 	layout.Stdin = cmd.InOrStdin()
-	layout.Note = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "edgefeed: note:", message) }
+	layout.Note = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "edgefeed: note:", plaintext.Message(message)) }
 	return layout
 }
 

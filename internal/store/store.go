@@ -126,6 +126,9 @@ func Open(path string, format Format, description any) (*Reader, error) {
 		if err != nil {
 			return nil, r.Damaged(err)
 		}
+		if !info.Mode().IsRegular() {
+			return nil, r.Damaged(fmt.Errorf("%s is not a file", r.file(name)))
+		}
 		if want := r.entries[name].Bytes; info.Size() != want {
 			return nil, r.Damaged(fmt.Errorf("%s has %d bytes, not %d", r.file(name), info.Size(), want))
 		}

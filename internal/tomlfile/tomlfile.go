@@ -2,8 +2,11 @@
 package tomlfile
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -20,7 +23,12 @@ func Read(path string, into any) error {
 		return err
 	}
 	defer func() { _ = file.Close() }() // it is only read
-	err = toml.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))).DisallowUnknownFields().Decode(into)
+	const maxSize = 1 << 20
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	if err != nil || len(text) > maxSize {
+		return fmt.Errorf("%s: %w", path, cmp.Or(err, fmt.Errorf("the file is larger than the limit of %d MiB", maxSize>>20)))
+	}
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return fmt.Errorf("%s:%d: the key %q is not known", path, line, strings.Join(unknown.Errors[0].Key(), "."))
