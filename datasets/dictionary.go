@@ -13,6 +13,7 @@ import (
 	"github.com/edgefeed/edgefeed/datasets/rows"
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/mem"
+	"github.com/edgefeed/edgefeed/internal/nullword"
 	"github.com/edgefeed/edgefeed/internal/par"
 	"github.com/edgefeed/edgefeed/internal/plainint"
 )
@@ -238,7 +239,7 @@ func (d *dictionary) checkStrays(note func(format string, args ...any)) error {
 	}
 	for _, s := range d.strays {
 		switch {
-		case rows.IsNullWord(s.label) || strings.HasPrefix(s.label, "#") && strings.ContainsAny(s.label, "!?"):
+		case nullword.Is(s.label) || strings.HasPrefix(s.label, "#") && strings.ContainsAny(s.label, "!?"):
 			return fmt.Errorf("%s: the id is missing: it is %q, where the others are integers", s.where, s.label)
 		case namesEnd(s.label):
 			return fmt.Errorf("%s: %q is among integer ids and looks like a header; a header must be above the rows, and excludes --no-header", s.where, s.label)

@@ -137,7 +137,7 @@ func (d *draft) readMatrixMarket(source *edgeSource, file *infile.File) error {
 	layout := d.rowOptions(rows.Options{Header: rows.HeaderAbsent, Delimiter: " ", Comments: "%", Decimal: source.opt.Rows.Decimal, Skip: h.lines}, nil)
 	// Empty lines stand in for the header, so that messages count from the top.
 	table, err := rows.NewReader(file.Name, io.MultiReader(strings.NewReader(strings.Repeat("\n", h.lines)), text), layout)
-	if errors.Is(err, rows.ErrEmpty) {
+	if errors.Is(err, infile.ErrEmpty) {
 		return fmt.Errorf("%s:%d: there are none of the %d entries: %w", file.Name, h.lines, h.entries, infile.ErrCut)
 	} else if err != nil {
 		return err

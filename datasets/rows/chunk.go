@@ -20,7 +20,8 @@ const (
 	// have a zone, and plain numbers as they are.
 	Time
 	// ID is a label that keeps its spelling. A chunk in which every id is a plain
-	// integer (007 is not) fills Column.Ints, and any other is read as Text.
+	// integer (007 is not) fills Column.Ints, and any other is read as Text. Words
+	// such as NA are kept, since they may be labels.
 	ID
 )
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/edgefeed/edgefeed/internal/infile"
+	"github.com/edgefeed/edgefeed/internal/nullword"
 )
 
 var errMaybeComment = errors.New("cannot tell whether this line is a comment or a row; say --comments '#%' or --comments none")
@@ -97,7 +98,7 @@ func (p *rowParser) addMarkedLine(line []byte) error {
 	if !couldBeRow {
 		return nil
 	}
-	if first := string(r.cells[0]); IsNullWord(first) || strings.HasSuffix(first, "!") || first == "#NAME?" {
+	if first := string(r.cells[0]); nullword.Is(first) || strings.HasSuffix(first, "!") || first == "#NAME?" {
 		return p.addRecord()
 	}
 	if p.fields[0].Type == Text {

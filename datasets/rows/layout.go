@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/edgefeed/edgefeed/internal/infile"
 	"github.com/edgefeed/edgefeed/internal/plainint"
 )
 
@@ -145,7 +146,7 @@ func (d *delimited) takeSample() error {
 	if d.err == nil {
 		return d.errorAt(0, errors.New("there is no row near the top of the file; pass over what precedes them with --skip"))
 	}
-	return fmt.Errorf("%s: %w", d.name, ErrEmpty)
+	return fmt.Errorf("%s: %w", d.name, infile.ErrEmpty)
 }
 
 // snapCounts is the comment in which SNAP's edge lists state their size.

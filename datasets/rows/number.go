@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/edgefeed/edgefeed/internal/nullword"
 )
 
 var (
@@ -71,17 +73,7 @@ func decimalOf(cell []byte) Decimal {
 	return 0
 }
 
-// IsNullWord reports whether text is how some program writes a missing value,
-// such as NA or null. An ID field keeps such a word, since it may be a label.
-func IsNullWord(text string) bool {
-	switch text {
-	case "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "Null", "None", "<NA>", "NaT", `\N`, "#N/A":
-		return true
-	}
-	return false
-}
-
-func isNull(cell []byte) bool { return len(cell) == 0 || IsNullWord(string(cell)) }
+func isNull(cell []byte) bool { return len(cell) == 0 || nullword.Is(string(cell)) }
 
 type cellKind uint8
 

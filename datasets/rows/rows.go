@@ -20,9 +20,6 @@ import (
 	"github.com/edgefeed/edgefeed/internal/infile"
 )
 
-// ErrEmpty is the cause of the error for a file with neither header nor rows.
-var ErrEmpty = errors.New("the file is empty")
-
 // table is one open file.
 type table interface {
 	describe() *columns
@@ -106,7 +103,7 @@ func (r *Reader) openShard() (err error) {
 		}
 		r.table, err = openTable(r.file, &r.opt, r.first)
 		last := r.shard == len(r.paths)-1
-		if !errors.Is(err, ErrEmpty) || last && r.first == nil {
+		if !errors.Is(err, infile.ErrEmpty) || last && r.first == nil {
 			return err
 		}
 		r.opt.note("%s is empty", r.file.Name)

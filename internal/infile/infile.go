@@ -31,6 +31,9 @@ const Stdin = "-"
 // ErrCut is what reading a compressed file returns if it ends too soon.
 var ErrCut = errors.New("the file is cut short; download or copy it again")
 
+// ErrEmpty is the cause of the error for a table with neither header nor rows.
+var ErrEmpty = errors.New("the file is empty")
+
 const (
 	bufferSize = 64 << 10
 	// maxLayers stops an archive that contains itself.

@@ -1,0 +1,11 @@
+// Package nullword knows the words that programs write for a missing value.
+package nullword
+
+// Is reports whether text is such a word, as NA and null are.
+func Is(text string) bool {
+	switch text {
+	case "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "Null", "None", "<NA>", "NaT", `\N`, "#N/A":
+		return true
+	}
+	return false
+}
