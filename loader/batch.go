@@ -48,6 +48,8 @@ type Batch struct {
 	// Dense has, for each of Config.Dense, a row for each node of its type, in the order
 	// of Nodes.
 	Dense [][]float32
+	// Bins has, for each of Config.Bins, an index for each of its field's values.
+	Bins [][]int32
 
 	// A batch of a sample table has no nodes or edges. Rows has its samples' numbers, and
 	// Labels, Dense[0] and each table in Bags have a row or bag for each of them.
@@ -73,6 +75,7 @@ type DeviceBatch struct {
 	NegSrc, Neg   device.Array[int32]
 	Bags          embedding.DeviceBags
 	Pooled, Dense []device.Array[float32]
+	Bins          []device.Array[int32]
 	Rows          device.Array[int64]
 	Labels        device.Array[float32]
 }

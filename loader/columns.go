@@ -24,6 +24,7 @@ type slot struct {
 	made     madeBatch
 	host     *Batch
 	onDevice DeviceBatch
+	stages   []stageInputs
 }
 
 // madeBatch is a Batch as buffers.
@@ -33,6 +34,7 @@ type madeBatch struct {
 	negatives op.Pairs
 	bags      embedding.Recorded
 	dense     []op.List[float32]
+	bins      []op.List[int32]
 	rows      op.List[int64]
 	labels    op.List[float32]
 }
@@ -57,6 +59,9 @@ func (s *slot) columns() []column {
 	for f := range b.Pooled {
 		columns = append(columns, listColumn("pooled_"+strconv.Itoa(f), f32, m.bags.Pooled[f], &b.Pooled[f], &d.Pooled[f]))
 	}
+	for i := range b.Bins {
+		columns = append(columns, s.binsColumn(i))
+	}
 	return append(columns,
 		listColumn("rows", i64, m.rows, &b.Rows, &d.Rows),
 		listColumn("labels", f32, m.labels, &b.Labels, &d.Labels),
@@ -76,6 +81,7 @@ func newSlot(b *Batch) *slot {
 	s := &slot{host: b}
 	s.made.nodes, s.onDevice.Nodes = twins(b.Nodes)
 	s.made.dense, s.onDevice.Dense = twins(b.Dense)
+	s.made.bins, s.onDevice.Bins = twins(b.Bins)
 	s.made.bags.Pooled, s.onDevice.Pooled = twins(b.Pooled)
 	return s
 }
@@ -141,6 +147,7 @@ func headerColumn[T any](name string, elem arrow.DataType, host *[]T) column {
 func (b *Batch) Clone() *Batch {
 	clone := *b
 	clone.Nodes, clone.Dense, clone.Pooled = slices.Clone(b.Nodes), slices.Clone(b.Dense), slices.Clone(b.Pooled)
+	clone.Bins = slices.Clone(b.Bins)
 	for _, c := range clone.columns() {
 		c.values.detach()
 	}

@@ -27,6 +27,8 @@ type Config struct {
 	Tables []embedding.Table
 	// Dense has features for the nodes, which are shared like the tables' arrays.
 	Dense []embedding.Dense
+	// Bins turn features into indices for embedding tables.
+	Bins []Binning
 	// Shuffle is the order of a sample table's rows; see NewSamples.
 	Shuffle Shuffle
 	// KeepPruned leaves indices of -1 in the bags instead of dropping them.
@@ -46,6 +48,9 @@ type Config struct {
 	// Rank is this process's number among World that share each epoch. A World of 0
 	// means 1.
 	Rank, World int
+
+	// Stages see each batch as a loop delivers it.
+	Stages []Stage
 
 	// Device is nil for the CPU, or the result of gpu.Open.
 	Device device.Device

@@ -44,6 +44,7 @@ func emptyBatch(schema *arrow.Schema) *Batch {
 	}
 	return &Batch{
 		Nodes: numbered[[]int32](count("nodes_")), Dense: numbered[[]float32](count("dense_")), Pooled: numbered[[]float32](count("pooled_")),
+		Bins: numbered[[]int32](count("bins_")),
 	}
 }
 

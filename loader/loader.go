@@ -8,6 +8,7 @@ package loader
 import (
 	"context"
 	"iter"
+	"sync"
 
 	"github.com/edgefeed/edgefeed/device"
 	"github.com/edgefeed/edgefeed/graph"
@@ -26,6 +27,8 @@ type Loader struct {
 	rank, world int64
 	pipeline    *pipeline.Pipeline[*slot]
 	settings    func() map[string]string
+	// observing keeps concurrent loops out of the stages.
+	observing sync.Mutex
 }
 
 // New returns a loader whose positives are the edges of g. Whatever can be known
@@ -44,7 +47,11 @@ func New(g *graph.Graph, config Config) (*Loader, error) {
 		rank:  int64(config.Rank), world: int64(max(config.World, 1)),
 		settings: describeLazily(g, config),
 	}
-	if l.pipeline, err = pipeline.New(config.pipeline(), &recipe.resident, recipe.record); err != nil {
+	record, err := withStages(recipe.record, &recipe.resident, &config, nil)
+	if err != nil {
+		return nil, err
+	}
+	if l.pipeline, err = pipeline.New(config.pipeline(), &recipe.resident, record); err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -78,7 +85,11 @@ func Need(g *graph.Graph, config Config) (Memory, error) {
 	if err != nil {
 		return Memory{}, err
 	}
-	need, _, err := pipeline.Measure(config.pipeline(), &recipe.resident, recipe.record)
+	record, err := withStages(recipe.record, &recipe.resident, &config, nil)
+	if err != nil {
+		return Memory{}, err
+	}
+	need, _, err := pipeline.Measure(config.pipeline(), &recipe.resident, record)
 	return Memory(need), err
 }
 
@@ -128,21 +139,22 @@ func (l *Loader) OnDevice(ctx context.Context, span Span, consumer device.Stream
 }
 
 func stream[T any](ctx context.Context, l *Loader, span Span, delivery pipeline.Delivery, view func(*slot) *T) iter.Seq2[*T, error] {
-	return pipeline.Seq(ctx, l.pipeline, delivery, func() (func() (op.Step, bool), func(*slot) *T, error) {
+	slots := pipeline.Seq(ctx, l.pipeline, delivery, func() (func() (op.Step, bool), func(*slot) *slot, error) {
 		// One cursor runs ahead with the prefetching; the other follows what is delivered.
 		started := cursor{l.shape, l.rank, l.world, span}
 		delivered := started
-		item := func(s *slot) *T {
+		item := func(s *slot) *slot {
 			delivered.next()
 			s.host.Next, s.onDevice.Next = delivered.rest.From, delivered.rest.From
-			return view(s)
+			return s
 		}
 		return started.next, item, span.validate()
 	})
+	return observed(l, slots, delivery.OnDevice, view)
 }
 
 // Step returns the batch of any step, of whichever rank, to keep. Its Next is the
-// step after it.
+// step after it. Stages do not see it.
 func (l *Loader) Step(ctx context.Context, step int64) (*Batch, error) {
 	if err := (Span{From: step}).validate(); err != nil {
 		return nil, err

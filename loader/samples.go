@@ -31,7 +31,11 @@ func NewSamples(samples *embedding.Samples, config Config) (*Loader, error) {
 	}
 	placement := config.pipeline()
 	placement.Advice = "lower BatchSize (--batch) or Prefetch (--prefetch)"
-	if l.pipeline, err = pipeline.New(placement, &recipe.resident, recipe.record); err != nil {
+	record, err := withStages(recipe.record, &recipe.resident, &config, samples)
+	if err != nil {
+		return nil, err
+	}
+	if l.pipeline, err = pipeline.New(placement, &recipe.resident, record); err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -62,7 +66,7 @@ func newSampleRecipe(samples *embedding.Samples, config *Config) (r *sampleRecip
 	if config.Tables == nil {
 		config.Tables = samples.Tables
 	}
-	config.Tables = slices.Clone(config.Tables)
+	config.Tables, config.Bins = slices.Clone(config.Tables), slices.Clone(config.Bins)
 	r = &sampleRecipe{samples: *samples, batchSize: int(min(int64(config.BatchSize), samples.Len)), seed: config.Seed}
 	if r.batchSize >= op.MaxLen/max(1, len(config.Tables)) {
 		return nil, fmt.Errorf("a batch can hold fewer than %d bags: lower BatchSize (--batch)", op.MaxLen)

@@ -43,6 +43,7 @@ func (d heldDense) record(plan *pipeline.Plan, nodes []op.List[int32]) op.List[f
 
 // describeTables adds the tables and the dense features to a token's settings.
 func describeTables(settings map[string]string, config *Config) {
+	describeBins(settings, config.Bins)
 	if config.KeepPruned {
 		settings["keep pruned"] = "true"
 	}

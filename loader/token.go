@@ -85,7 +85,7 @@ func compareSettings(then, now map[string]string) (differences []string) {
 }
 
 func describeLazily(g *graph.Graph, config Config) func() map[string]string {
-	config.Tables = slices.Clone(config.Tables)
+	config.Tables, config.Bins = slices.Clone(config.Tables), slices.Clone(config.Bins)
 	return sync.OnceValue(func() map[string]string { return describe(g, &config) })
 }
 

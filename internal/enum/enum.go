@@ -25,3 +25,11 @@ func Parse[T ~uint8](value *T, name []byte, names []string) error {
 	*value = T(at)
 	return nil
 }
+
+// String returns the name of value, or its number if it has none.
+func String[T ~uint8](value T, names []string) string {
+	if int(value) >= len(names) {
+		return fmt.Sprint(uint8(value))
+	}
+	return names[value]
+}

@@ -39,8 +39,11 @@ func (b Buf[T]) Present() bool { return b.region != nil }
 // Len returns the number of values that b has room for.
 func (b Buf[T]) Len() int { return b.len }
 
-// Slice returns n of b's values, starting at from.
+// Slice returns n of b's values, starting at from. An absent buffer stays absent.
 func (b Buf[T]) Slice(from, n int) Buf[T] {
+	if !b.Present() {
+		return b
+	}
 	return Buf[T]{b.region, b.offset + from*mem.SizeOf[T](), n}
 }
 

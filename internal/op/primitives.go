@@ -9,6 +9,7 @@ import "math/bits"
 // A primitive sets the count of each list that it writes, and never writes past
 // a buffer. Inputs and outputs must not overlap unless it says so.
 type Primitives interface {
+	StagePrimitives
 	PickEdges(PickEdges)
 	DrawTargets(DrawTargets)
 	DrawPairs(DrawPairs)

@@ -1,0 +1,51 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/edgefeed/edgefeed/internal/op"
+)
+
+func (p *program) ColumnMoments(a op.ColumnMoments) {
+	columns := a.Out.Len()
+	runValues := op.MomentRows * columns
+	runs := op.Alloc[op.Moments](p, ceilDiv(a.Values.Len(), runValues)*columns)
+	p.thenEach(runs.Len, 128, func(_, from, to int) {
+		values, described := a.Values.Host(), runs.Host()
+		for i := from; i < to; i++ {
+			first := i / columns * runValues
+			described[i] = describe(values[first+i%columns:min(first+runValues, len(values))], columns)
+		}
+	})
+	p.then(func() {
+		out := a.Out.Host()
+		clear(out)
+		for i, run := range runs.Host() {
+			out[i%columns].Merge(run)
+		}
+	})
+}
+
+func describe(values []float32, stride int) op.Moments {
+	m := op.Moments{Min: math.Inf(1), Max: math.Inf(-1)}
+	for at := 0; at < len(values); at += stride {
+		value := float64(values[at])
+		if math.IsNaN(value) {
+			continue
+		}
+		m.Count, m.Mean = m.Count+1, m.Mean+value
+		if value < m.Min {
+			m.Min = value
+		}
+		if value > m.Max {
+			m.Max = value
+		}
+	}
+	m.Mean /= float64(m.Count)
+	for at := 0; at < len(values); at += stride {
+		if value := float64(values[at]); !math.IsNaN(value) {
+			m.Squares += float64((value - m.Mean) * (value - m.Mean))
+		}
+	}
+	return m
+}

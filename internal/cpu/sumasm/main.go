@@ -1,0 +1,117 @@
+// Command sumasm writes the assembly for the loops in internal/cpu/sums.go.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	ConstraintExpr("!purego")
+	addRows()
+	addColumns()
+	narrow()
+	Generate()
+}
+
+// repeat runs body as many times as a register says, which may be none.
+func repeat(name string, count reg.Register, body func()) {
+	left := GP64()
+	MOVQ(count, left)
+	JMP(LabelRef(name + "Test"))
+	Label(name)
+	body()
+	Label(name + "Test")
+	DECQ(left)
+	JGE(LabelRef(name))
+}
+
+// eachGroup runs body for each group of four rows, with a cursor at the first's start.
+func eachGroup(body func(cursor reg.Register, rows [4]Mem)) {
+	src, stride, tripleStride := Load(Param("src"), GP64()), Load(Param("stride"), GP64()), GP64()
+	SHLQ(Imm(2), stride)
+	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, tripleStride)
+	repeat("group", Load(Param("groups"), GP64()), func() {
+		cursor := GP64()
+		MOVQ(src, cursor)
+		body(cursor, [4]Mem{
+			{Base: cursor}, {Base: cursor, Index: stride, Scale: 1}, {Base: cursor, Index: stride, Scale: 2}, {Base: cursor, Index: tripleStride, Scale: 1},
+		})
+		LEAQ(Mem{Base: src, Index: stride, Scale: 4}, src)
+	})
+	VZEROUPPER()
+	RET()
+}
+
+// prefetch reads ahead of a cursor, because short rows defeat the hardware's prefetcher.
+func prefetch(at Mem) { PREFETCHT0(at.Offset(2048)) }
+
+func addRows() {
+	TEXT("addRowsAVX", NOSPLIT, "func(sums *float64, src *float32, groups, stride, quads int)")
+	Pragma("noescape")
+	sums, quads := Load(Param("sums"), GP64()), Load(Param("quads"), GP64())
+	eachGroup(func(cursor reg.Register, rows [4]Mem) {
+		lanes := [4]reg.VecVirtual{YMM(), YMM(), YMM(), YMM()}
+		for _, sum := range lanes {
+			VXORPD(sum, sum, sum)
+		}
+		repeat("quad", quads, func() {
+			for i, row := range rows {
+				wide := YMM()
+				prefetch(row)
+				VCVTPS2PD(row, wide)
+				VADDPD(wide, lanes[i], lanes[i])
+			}
+			ADDQ(Imm(16), cursor)
+		})
+		low, high := YMM(), YMM()
+		VHADDPD(lanes[1], lanes[0], lanes[0])
+		VHADDPD(lanes[3], lanes[2], lanes[2])
+		VPERM2F128(Imm(0x20), lanes[2], lanes[0], low)
+		VPERM2F128(Imm(0x31), lanes[2], lanes[0], high)
+		VADDPD(high, low, low)
+		VADDPD(Mem{Base: sums}, low, low)
+		VMOVUPD(low, Mem{Base: sums})
+		ADDQ(Imm(32), sums)
+	})
+}
+
+func addColumns() {
+	TEXT("addColumnsAVX", NOSPLIT, "func(sums *float64, src *float32, groups, stride, quads int)")
+	Pragma("noescape")
+	sums, quads := Load(Param("sums"), GP64()), Load(Param("quads"), GP64())
+	eachGroup(func(cursor reg.Register, rows [4]Mem) {
+		sum := GP64()
+		MOVQ(sums, sum)
+		repeat("quad", quads, func() {
+			wide := [4]reg.VecVirtual{YMM(), YMM(), YMM(), YMM()}
+			for i, row := range rows {
+				prefetch(row)
+				VCVTPS2PD(row, wide[i])
+			}
+			VADDPD(wide[1], wide[0], wide[0])
+			VADDPD(wide[3], wide[2], wide[2])
+			VADDPD(wide[2], wide[0], wide[0])
+			VADDPD(Mem{Base: sum}, wide[0], wide[0])
+			VMOVUPD(wide[0], Mem{Base: sum})
+			ADDQ(Imm(16), cursor)
+			ADDQ(Imm(32), sum)
+		})
+	})
+}
+
+func narrow() {
+	TEXT("narrowAVX", NOSPLIT, "func(dst *float32, src *float64, quads int)")
+	Pragma("noescape")
+	dst, src := Load(Param("dst"), GP64()), Load(Param("src"), GP64())
+	repeat("quad", Load(Param("quads"), GP64()), func() {
+		rounded := XMM()
+		VCVTPD2PSY(Mem{Base: src}, rounded)
+		VMOVUPS(rounded, Mem{Base: dst})
+		ADDQ(Imm(32), src)
+		ADDQ(Imm(16), dst)
+	})
+	VZEROUPPER()
+	RET()
+}
