@@ -35,6 +35,8 @@ type Samples struct {
 	Indices []int64
 	// Weights is nil or has a weight for each index.
 	Weights []float32
+	// Unweighted names the id columns whose weights are all 1, which any pooling can then use.
+	Unweighted []string
 
 	// The rest is optional, and spares a loader from reading a large table to the end.
 
@@ -123,6 +125,8 @@ func NewSampleRecipe(resident *op.Resident, samples *Samples, tables []Table, ke
 			return nil, errors.New("the sample table's id columns need names")
 		case table.Offsets != nil || table.Indices != nil || table.Weights != nil:
 			return nil, fmt.Errorf("table %q has bags for nodes, but here they come from the sample table", table.Name)
+		case r.weighted && table.Vectors != nil && table.Pool != Sum && !slices.Contains(samples.Unweighted, table.Name):
+			return nil, fmt.Errorf("table %q: its bags have weights, which the pooling %v cannot use", table.Name, table.Pool)
 		}
 		r.columns = append(r.columns, column)
 	}

@@ -59,24 +59,6 @@ func (all *plainBags) gather(table plainBags, nodes []int32) {
 	all.starts = append(all.starts, int64(len(all.offsets)-1))
 }
 
-func (all *plainBags) sanitize(rows []int64) []op.Faults {
-	faults := make([]op.Faults, len(rows))
-	for f := range rows {
-		for bag := all.starts[f]; bag < all.starts[f+1]; bag++ {
-			for at := all.offsets[bag]; at < all.offsets[bag+1]; at++ {
-				if index := all.indices[at]; index < -1 || index >= rows[f] {
-					if faults[f].Bad == 0 {
-						faults[f] = op.Faults{Bag: bag - all.starts[f], Position: at - all.offsets[bag], Value: index}
-					}
-					faults[f].Bad++
-					all.indices[at] = 0
-				}
-			}
-		}
-	}
-	return faults
-}
-
 func TestGatherBagsAndSanitize(t *testing.T) {
 	eachCase(t, map[string]bagParams{
 		"clean":            {features: 3, wanted: 500, maxBag: 12},
@@ -91,7 +73,6 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 	}, func(b *bench, c bagParams) {
 		gather := op.GatherBags{Needed: op.NewCell(b)}
 		sanitize := op.Sanitize{Faults: op.AllocHeader[op.Faults](b, c.features+1), Stop: op.NewCell(b)}
-		var sizes []int64
 		want := plainBags{starts: []int64{0}, offsets: []int64{0}}
 		room := 1
 		for f := range c.features {
@@ -106,11 +87,11 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 				Offsets: op.Hold(&b.resident, table.offsets), Indices: op.Hold(&b.resident, table.indices),
 				Weights: op.Hold(&b.resident, table.weights), Nodes: input(b, nodes, 1<<30),
 			}
-			gather.Features, sizes, room = append(gather.Features, source), append(sizes, rows), room+source.Nodes.Len()
+			gather.Features, room = append(gather.Features, source), room+source.Nodes.Len()
 			sanitize.Rules = append(sanitize.Rules, op.Rule{Rows: rows, Policy: op.Zero, Padding: op.Missing})
 		}
 		needed := len(want.indices)
-		wantFaults := want.sanitize(sizes)
+		wantFaults, _ := want.sanitize(sanitize)
 		capacity := needed
 		if c.tooSmall {
 			capacity--
@@ -134,7 +115,7 @@ func TestGatherBagsAndSanitize(t *testing.T) {
 			equal(b, "offsets", offsets.Values(), want.offsets)
 			equal(b, "indices", indices.Values(), want.indices)
 			equal(b, "weights", weights.Values(), want.weights)
-			equal(b, "faults", sanitize.Faults.Host()[:c.features], wantFaults)
+			equal(b, "faults", sanitize.Faults.Host()[:c.features], wantFaults[:c.features])
 		})
 	})
 }
