@@ -64,11 +64,11 @@ def main() -> None:
     print("|---|--:|--:|---|--:|--:|--:|", flush=True)
     for row in rows:
         result = ours[row.benchmark]
-        peer_ms = peer_times(row.peer.runner, row.peer.suite, args.peers)[row.peer.result]
+        peer_ms = peer_times(row.peer.runner, row.peer.suite, args.peers)[row.peer.result] * row.peer.scale
         ratio = peer_ms / result["ms"]
         verdict = "" if row.target is None else f"{row.target:g}×" + (" (missed)" if ratio < row.target else "")
         print(f"| `{row.benchmark}` | {duration(result['ms'])} | {duration(result['latency_ms'])} | {row.peer.label} "
-              f"| {duration(peer_ms)} | {ratio:.1f}× | {verdict} |", flush=True)
+              f"| {duration(peer_ms)} | {ratio:.3g}× | {verdict} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ class Peer(NamedTuple):
     runner: str
     suite: str
     result: str
+    # What the result's time is multiplied by, where it stands for a rate.
+    scale: float = 1
 
 
 class Row(NamedTuple):
@@ -28,6 +30,32 @@ def cub_negatives(count: int) -> Peer:
     return Peer("DGL's method on CUB", "cub", "negatives", f"negatives n={count}")
 
 
+def torch_cpu(result: str) -> Peer:
+    return Peer("PyTorch", "pyg", "tables", "torch " + result)
+
+
+def torch_bags(result: str) -> Peer:
+    return Peer("PyTorch", "torch", "lookups", "embedding_bag " + result)
+
+
+def cub_sanitize(length: int) -> Peer:
+    return Peer("FBGEMM's method", "cub", "sanitize", f"sanitize T=26 B=65536 L={length}")
+
+
+def streaming_read(nbytes: int) -> Peer:
+    return Peer("a streaming read of as many bytes", "pyg", "memory", "read 512 MiB", nbytes / 2**29)
+
+
+def device_copy(nbytes: int) -> Peer:
+    """nbytes counts what is read and what is written."""
+    return Peer("a copy that moves as many bytes", "torch", "memory", "copy 1 GiB", nbytes / 2**31)
+
+
+def bag_bytes(bags: int, length: int, width: int = 0) -> int:
+    """Of int32 offsets and indices, and with a width of the float32 rows read and written."""
+    return 4 * bags * (length + 1) * (width + 1)
+
+
 CPU_ROWS = [
     Row("link/8192x5", dgl("link loader, 0 hops"), 4),
     Row("link/8192x5/keep", dgl("link loader, 0 hops"), 4),
@@ -35,6 +63,12 @@ CPU_ROWS = [
     Row("negatives/1048576", dgl("global negatives n=1048576 replace=False"), 10),
     Row("ingest/csv", Peer("pyarrow and SciPy", "trees", "ingest", "CSV to CSR"), 2),
     Row("ingest/csv/labels", Peer("pyarrow and SciPy", "trees", "ingest", "CSV to CSR"), None),
+    Row("unique/1000000", torch_cpu("unique inverse=True"), 2),
+    Row("pooled/1x8192x32x128", torch_cpu("embedding_bag sum"), 1.25),
+    Row("pooled/1x8192x32x128", streaming_read(bag_bytes(8192, 32, 128)), 0.85),
+    Row("pooled/1x8192x32x128/max", torch_cpu("embedding_bag max"), None),
+    Row("sanitize/26x65536x1", streaming_read(bag_bytes(26 * 65536, 1)), 0.85),
+    Row("sanitize/26x65536x20", streaming_read(bag_bytes(26 * 65536, 20)), 0.85),
 ]
 
 GPU_ROWS = [
@@ -48,4 +82,16 @@ GPU_ROWS = [
     Row("negatives/65536", cub_negatives(1 << 16), 5),
     Row("negatives/1048576", cub_negatives(1 << 20), 2),
     Row("negatives/16777216", cub_negatives(1 << 24), 2),
+    Row("sanitize/26x65536x1", cub_sanitize(1), 20),
+    Row("sanitize/26x65536x1/moving", cub_sanitize(1), None),
+    Row("sanitize/26x65536x20", cub_sanitize(20), 4),
+    Row("sanitize/26x65536x100", device_copy(bag_bytes(26 * 65536, 100)), 0.9),
+    Row("pooled/1x65536x32x128", device_copy(bag_bytes(65536, 32, 128)), 0.88),
+    Row("pooled/1x65536x32x128", torch_bags("D=128 bags=65536 L=32"), None),
+    Row("pooled/1x65536x32x32", device_copy(bag_bytes(65536, 32, 32)), 0.8),
+    Row("pooled/1x65536x32x32", torch_bags("D=32 bags=65536 L=32"), None),
+    Row("pooled/1x1048576x1x128", torch_bags("D=128 bags=1048576 L=1"), 3),
+    Row("pooled/1x2048x5x64", torch_bags("D=64 bags=2048 L=5"), 3),
+    Row("pooled/1x2048x5x64/moving", torch_bags("D=64 bags=2048 L=5"), None),
+    Row("pooled/26x8192x5x64", torch_bags("26 tables D=64 bags=8192 L=5"), 3),
 ]
