@@ -96,9 +96,15 @@ type bagsArg interface {
 
 // bagShape is what the host knows of some bags.
 type bagShape struct {
-	starts                    []int64
-	offsets, indices, weights int
-	weighted, narrow          bool
+	starts []int64
+	bagArrays
+}
+
+type bagArrays struct {
+	offsets, indices, weights       int
+	weighted, narrow, narrowOffsets bool
+	// The addresses are 0 on the host.
+	offsetsAt, indicesAt, weightsAt uintptr
 }
 
 var errNilBags = errors.New("the bags are nil")
@@ -109,7 +115,10 @@ func (b *BagsOf[I, O]) shape() (bagShape, error) {
 	if b == nil {
 		return bagShape{}, errNilBags
 	}
-	return bagShape{b.Starts, len(b.Offsets), len(b.Indices), len(b.Weights), b.Weights != nil, mem.SizeOf[I]() == 4}, nil
+	return bagShape{b.Starts, bagArrays{
+		offsets: len(b.Offsets), indices: len(b.Indices), weights: len(b.Weights),
+		weighted: b.Weights != nil, narrow: mem.SizeOf[I]() == 4, narrowOffsets: mem.SizeOf[O]() == 4,
+	}}, nil
 }
 
 func (b *BagsOf[I, O]) buffers(call op.Call, access op.Access) op.Jagged {
@@ -133,7 +142,12 @@ func (b *DeviceBagsOf[I, O]) shape() (bagShape, error) {
 	case b.Starts.Ptr != 0 && b.HostStarts == nil:
 		return bagShape{}, errors.New("the bags have Starts on the device but no HostStarts")
 	}
-	return bagShape{b.HostStarts, b.Offsets.Len, b.Indices.Len, b.Weights.Len, b.Weights.Ptr != 0, mem.SizeOf[I]() == 4},
+	arrays := bagArrays{
+		offsets: b.Offsets.Len, indices: b.Indices.Len, weights: b.Weights.Len,
+		weighted: b.Weights.Ptr != 0, narrow: mem.SizeOf[I]() == 4, narrowOffsets: mem.SizeOf[O]() == 4,
+		offsetsAt: b.Offsets.Ptr, indicesAt: b.Indices.Ptr, weightsAt: b.Weights.Ptr,
+	}
+	return bagShape{b.HostStarts, arrays},
 		errors.Join(checkDeviceArray("offsets", b.Offsets), checkDeviceArray("indices", b.Indices), checkDeviceArray("weights", b.Weights))
 }
 
@@ -180,8 +194,8 @@ func (s *bagShape) settle(features int) error {
 			"include the last offset, or give the Starts of each feature", s.offsets, bags, features)
 	}
 	s.starts = make([]int64, features+1)
-	for f := range features {
-		s.starts[f+1] = s.starts[f] + int64(bags/features)
+	for f, each := 0, int64(bags/max(1, features)); f < features; f++ {
+		s.starts[f+1] = s.starts[f] + each
 	}
 	return nil
 }

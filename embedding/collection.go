@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/edgefeed/edgefeed/device"
@@ -33,9 +34,18 @@ type Collection struct {
 	open   sync.RWMutex
 	closed bool
 	mu     sync.Mutex
-	all    []op.Launcher
+	all    []*launcher
 	// idle keeps a launcher to one kind of call, since it is fastest at repeating itself.
-	idle [callKinds][]op.Launcher
+	idle [callKinds][]*launcher
+}
+
+// launcher remembers its last call on the caller's device memory. A trainer with fixed
+// buffers makes the same one every step, which then needs no recording.
+type launcher struct {
+	op.Launcher
+	shape bagShape
+	out   uintptr
+	check op.Sanitize
 }
 
 type callKind uint8
@@ -90,7 +100,7 @@ func (c *Collection) Close() {
 		launcher.Close()
 	}
 	c.resident.Release(c.device)
-	c.closed, c.all, c.idle = true, nil, [callKinds][]op.Launcher{}
+	c.closed, c.all, c.idle = true, nil, [callKinds][]*launcher{}
 }
 
 // Pending is a call that has been queued on a stream. Work queued there afterwards sees
@@ -98,9 +108,11 @@ func (c *Collection) Close() {
 type Pending struct {
 	collection *Collection
 	kind       callKind
-	launcher   op.Launcher
+	launcher   *launcher
 	shape      bagShape
-	check      op.Sanitize
+	// out is the address of a lookup's output on the device.
+	out   uintptr
+	check op.Sanitize
 	// finish is nil, or reads the results of a call that succeeded.
 	finish func()
 
@@ -175,21 +187,21 @@ func (p *Pending) launch(bags bagsArg, stream device.Stream, record func(op.Call
 	if err != nil {
 		return err
 	}
-	err = launcher.Launch(uintptr(stream), func(call op.Call) {
-		inPlace, access := p.kind == sanitizing, op.Read
-		if inPlace {
-			access |= op.Write
+	repeater, repeatable := launcher.Launcher.(op.Repeater)
+	repeatable = repeatable && p.shape.offsetsAt != 0 && p.kind != deduplicating
+	if repeatable && launcher.out == p.out && launcher.shape.bagArrays == p.shape.bagArrays && slices.Equal(launcher.shape.starts, p.shape.starts) {
+		p.check, err = launcher.check, repeater.Repeat(uintptr(stream))
+	} else {
+		err = launcher.Launch(uintptr(stream), func(call op.Call) {
+			p.recordCheck(call, bags)
+			record(call)
+		})
+		if launcher.shape = (bagShape{}); repeatable {
+			launcher.shape, launcher.out, launcher.check = bagShape{slices.Clone(p.shape.starts), p.shape.bagArrays}, p.out, p.check
 		}
-		starts := op.Lend(call, p.shape.starts, op.Constant)
-		p.check = op.Sanitize{
-			Bags: bags.buffers(call, access), Rules: c.rules, RepairOffsets: inPlace && c.options.RepairOffsets, KeepIndices: !inPlace,
-			Faults: op.AllocHeader[op.Faults](call, len(c.rules)+1), Stop: op.NewCell(call),
-		}
-		p.check.Bags.Starts = starts
-		call.Sanitize(p.check)
-		record(call)
-	})
+	}
 	if err != nil {
+		launcher.shape = bagShape{}
 		c.giveBack(p.kind, launcher)
 		return err
 	}
@@ -197,21 +209,36 @@ func (p *Pending) launch(bags bagsArg, stream device.Stream, record func(op.Call
 	return nil
 }
 
-func (c *Collection) take(kind callKind) (op.Launcher, error) {
+func (p *Pending) recordCheck(call op.Call, bags bagsArg) {
+	c, inPlace, access := p.collection, p.kind == sanitizing, op.Read
+	if inPlace {
+		access |= op.Write
+	}
+	starts := op.Lend(call, p.shape.starts, op.Constant)
+	p.check = op.Sanitize{
+		Bags: bags.buffers(call, access), Rules: c.rules, RepairOffsets: inPlace && c.options.RepairOffsets, KeepIndices: !inPlace,
+		Faults: op.AllocHeader[op.Faults](call, len(c.rules)+1), Stop: op.NewCell(call),
+	}
+	p.check.Bags.Starts = starts
+	call.Sanitize(p.check)
+}
+
+func (c *Collection) take(kind callKind) (*launcher, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if idle := c.idle[kind]; len(idle) > 0 {
 		c.idle[kind] = idle[:len(idle)-1]
 		return idle[len(idle)-1], nil
 	}
-	launcher, err := c.device.Launcher()
-	if err == nil {
-		c.all = append(c.all, launcher)
+	opened, err := c.device.Launcher()
+	if err != nil {
+		return nil, err
 	}
-	return launcher, err
+	c.all = append(c.all, &launcher{Launcher: opened})
+	return c.all[len(c.all)-1], nil
 }
 
-func (c *Collection) giveBack(kind callKind, launcher op.Launcher) {
+func (c *Collection) giveBack(kind callKind, launcher *launcher) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.idle[kind] = append(c.idle[kind], launcher)

@@ -74,6 +74,33 @@ func TestCallsOnTheCallersMemoryAndStream(t *testing.T) {
 	})
 }
 
+func TestARepeatedCallSeesWhatChangedInItsBuffers(t *testing.T) {
+	t.Run("gpu", func(t *testing.T) {
+		dev := testdevice.GPU(t)
+		c := open(t, dev, embedding.Options{Layout: embedding.ByFeature},
+			embedding.Table{Vectors: embedding.NewVectors([]float32{1, 2}, 1), OnBad: embedding.Zero},
+			embedding.Table{Vectors: embedding.NewVectors([]float32{10, 20, 30}, 1), OnBad: embedding.Zero})
+		bags := &embedding.DeviceBagsOf[int32, int32]{
+			HostStarts: []int64{0, 1, 3}, Offsets: upload(t, dev, []int32{0, 1, 2, 3}, 0), Indices: upload(t, dev, []int32{1, 2, 7}, 0),
+		}
+		out := upload(t, dev, make([]float32, 3), 0)
+		lookUp := func(bad int64, want ...float32) {
+			t.Helper()
+			for range 12 {
+				wantEqual(t, "bad", []int64{must(must(c.LookupOnDevice(out, bags, 0)).Wait()).Bad}, bad)
+				wantEqual(t, "pooled", must(gpu.CopyToHost(dev, out)), want...)
+			}
+		}
+		lookUp(1, 2, 30, 10)
+		must(must(c.SanitizeOnDevice(bags, 0)).Wait())
+		lookUp(0, 2, 30, 10)
+		out = upload(t, dev, make([]float32, 3), 0)
+		lookUp(0, 2, 30, 10)
+		bags.HostStarts[1] = 2
+		lookUp(1, 2, 1, 10)
+	})
+}
+
 func TestATableTooLargeForTheGPUIsReadFromTheHost(t *testing.T) {
 	t.Run("gpu", func(t *testing.T) {
 		tables := []embedding.Table{{Vectors: counting(104, 8)}, {Vectors: counting(10_000, 64)}}

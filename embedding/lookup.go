@@ -47,7 +47,7 @@ func (c *Collection) LookupOnDevice(dst device.Array[float32], bags AnyDeviceBag
 	if err := checkOutput("pooled values", dst, size); err != nil {
 		return nil, err
 	}
-	pool.Out = borrow(dst)
+	pool.Out, p.out = borrow(dst), dst.Ptr
 	return p.queued(p.launch(bags, stream, func(call op.Call) { p.pool(call, pool) }))
 }
 

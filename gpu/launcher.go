@@ -76,14 +76,29 @@ func (d *Device) Launcher() (op.Launcher, error) {
 }
 
 func (l *launcher) Launch(stream uintptr, record func(op.Call)) error {
+	c := &call{recorder: l.device.Record(1).(*recorder)}
+	record(c)
+	return l.queue(callerStream(stream), c)
+}
+
+func (l *launcher) Repeat(stream uintptr) error { return l.queue(callerStream(stream), nil) }
+
+// queue runs a recording, or the previous one if c is nil.
+func (l *launcher) queue(stream callerStream, c *call) error {
 	if l.running {
 		return errors.New("a call was launched before the previous one was waited for")
 	}
-	c := &call{recorder: l.device.Record(1).(*recorder)}
-	record(c)
-	return l.device.do(func() error {
-		err := l.launch(c, callerStream(stream))
-		if err != nil {
+	return l.device.do(func() (err error) {
+		if c != nil {
+			err = l.adopt(c, stream)
+		}
+		if err == nil {
+			err = l.start(stream)
+		}
+		if err == nil {
+			err = stream.record(l.done)
+		}
+		if l.running = err == nil; err != nil {
 			// Some kernels may have run without the one that tidies up. Freeing waits for them.
 			l.free()
 		}
@@ -91,7 +106,8 @@ func (l *launcher) Launch(stream uintptr, record func(op.Call)) error {
 	})
 }
 
-func (l *launcher) launch(c *call, stream callerStream) error {
+// adopt makes a recording the one that start runs.
+func (l *launcher) adopt(c *call, stream callerStream) error {
 	if err := l.place(c.recorder, stream); err != nil {
 		return err
 	}
@@ -102,13 +118,13 @@ func (l *launcher) launch(c *call, stream callerStream) error {
 	if err != nil {
 		return err
 	}
-	if err := l.start(calls, stream); err != nil {
-		return err
+	same := slices.EqualFunc(calls, l.calls, func(a, b kernelCall) bool {
+		return a.function == b.function && a.grid == b.grid && bytes.Equal(a.args, b.args)
+	})
+	if !same {
+		l.forgetCalls()
+		l.calls = calls
 	}
-	if err := stream.record(l.done); err != nil {
-		return err
-	}
-	l.running = true
 	l.written = slices.DeleteFunc(c.shared, func(s sharedMemory) bool { return s.access&op.Write == 0 })
 	return nil
 }
@@ -189,17 +205,10 @@ func (l *launcher) upload(c *call, stream callerStream) error {
 
 // start launches the calls. A trainer with fixed buffers makes the same ones every time,
 // and a graph of them then costs the host less than a single launch.
-func (l *launcher) start(calls []kernelCall, stream callerStream) error {
+func (l *launcher) start(stream callerStream) error {
 	const repeatsWorthAGraph = 8
-	same := slices.EqualFunc(calls, l.calls, func(a, b kernelCall) bool {
-		return a.function == b.function && a.grid == b.grid && bytes.Equal(a.args, b.args)
-	})
-	if !same {
-		l.forgetCalls()
-		l.calls = calls
-	}
 	if l.repeats++; l.repeats > repeatsWorthAGraph && l.graph == nil {
-		graph, err := newGraph(calls)
+		graph, err := newGraph(l.calls)
 		if err != nil {
 			return err
 		}
@@ -208,7 +217,7 @@ func (l *launcher) start(calls []kernelCall, stream callerStream) error {
 	if l.graph != nil {
 		return stream.replay(*l.graph)
 	}
-	for _, call := range calls {
+	for _, call := range l.calls {
 		if err := stream.launch(call); err != nil {
 			return err
 		}
@@ -256,5 +265,5 @@ func (l *launcher) free() {
 	free(&l.zeroed)
 	free(&l.work)
 	freePinned(&l.staging)
-	l.zeroed.Size, l.work.Size, l.staging.Size, l.tables = 0, 0, 0, nil
+	l.zeroed.Size, l.work.Size, l.staging.Size, l.tables, l.written = 0, 0, 0, nil, nil
 }

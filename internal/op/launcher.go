@@ -20,6 +20,13 @@ type Launcher interface {
 	Close()
 }
 
+// Repeater is a Launcher on which recording costs as much as running, as on a GPU.
+type Repeater interface {
+	// Repeat is Launch with the previous recording, which must have been launched, and have
+	// lent nothing but Constant memory.
+	Repeat(stream uintptr) error
+}
+
 // Call records one run of a Launcher. Its Build must not be called.
 type Call interface {
 	Recorder
