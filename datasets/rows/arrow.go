@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -21,7 +22,8 @@ type arrowTable struct {
 	name      string
 	opt       *Options
 	records   interface{ Read() (arrow.Record, error) }
-	count     int // of records, or 0 in a stream
+	count     int     // of records, or 0 in a stream
+	paths     [][]int // of each field: its column, then its place in each enclosing struct
 	allocator boundedAllocator
 }
 
@@ -33,7 +35,7 @@ func openArrow(file *infile.File, opt *Options) (table, error) {
 			stream, err := ipc.NewReaderFromMessageReader(&arrowMessages{file: file, allocator: &a.allocator}, ipc.WithAllocator(&a.allocator))
 			if err == nil {
 				a.records = stream
-				a.addFields(stream.Schema())
+				a.addFields(stream.Schema().Fields(), "", nil)
 			}
 			return err
 		}
@@ -48,16 +50,21 @@ func openArrow(file *infile.File, opt *Options) (table, error) {
 		reader, err := ipc.NewFileReader(content, ipc.WithAllocator(&a.allocator))
 		if err == nil {
 			a.records, a.count = reader, reader.NumRecords()
-			a.addFields(reader.Schema())
+			a.addFields(reader.Schema().Fields(), "", nil)
 		}
 		return err
 	})
 }
 
-func (a *arrowTable) addFields(schema *arrow.Schema) {
-	for position, column := range schema.Fields() {
-		field := Field{Name: column.Name, Position: position, Nullable: true}
-		t := column.Type
+// addFields makes a field of each member of a struct, as Parquet does.
+func (a *arrowTable) addFields(columns []arrow.Field, prefix string, parent []int) {
+	for position, column := range columns {
+		t, path := column.Type, append(slices.Clip(parent), position)
+		if members, ok := t.(*arrow.StructType); ok {
+			a.addFields(members.Fields(), prefix+column.Name+".", path)
+			continue
+		}
+		field := Field{Name: prefix + column.Name, Position: len(a.fields), Nullable: true}
 		if list, ok := t.(arrow.ListLikeType); ok {
 			field.List, t = true, list.Elem()
 		}
@@ -72,7 +79,7 @@ func (a *arrowTable) addFields(schema *arrow.Schema) {
 		case id == arrow.TIMESTAMP, id == arrow.DATE32, id == arrow.DATE64:
 			field.Type = Time
 		}
-		a.fields = append(a.fields, field)
+		a.fields, a.paths = append(a.fields, field), append(a.paths, path)
 	}
 }
 
@@ -93,7 +100,7 @@ func (a *arrowTable) read(fields []Field, emit func(*Chunk) bool) error {
 		for from := 0; from < int(record.NumRows()); from += b.Rows {
 			b.reset()
 			b.Rows = min(int(record.NumRows())-from, chunkRows(fields, a.fields))
-			if err := guarded(a.name, "Arrow", func() error { return addArrowRows(b, record, from) }); err != nil {
+			if err := guarded(a.name, "Arrow", func() error { return a.addRows(b, record, from) }); err != nil {
 				return err
 			}
 			if a.count > 0 {
@@ -107,14 +114,18 @@ func (a *arrowTable) read(fields []Field, emit func(*Chunk) bool) error {
 	}
 }
 
-func addArrowRows(b *builder, record arrow.Record, from int) error {
+func (a *arrowTable) addRows(b *builder, record arrow.Record, from int) error {
 	for i := range b.decoders {
 		d := &b.decoders[i]
-		column := record.Column(d.Position)
+		path := a.paths[d.Position]
+		column, structs := record.Column(path[0]), []arrow.Array(nil)
+		for _, member := range path[1:] {
+			column, structs = column.(*array.Struct).Field(member), append(structs, column)
+		}
 		add := arrowAdder(d, column, d.addCell)
 		for row := range b.Rows {
 			var fault error
-			if column.IsValid(from + row) {
+			if column.IsValid(from+row) && !slices.ContainsFunc(structs, func(s arrow.Array) bool { return s.IsNull(from + row) }) {
 				fault = add(from + row)
 			}
 			if err := d.endRow(row, fault); err != nil {

@@ -17,7 +17,10 @@ var typeFiles = []string{"testdata/types.parquet", "testdata/types.arrow", "test
 
 // readColumn reads one column in the form that its file gives it, after change.
 func readColumn(path, name string, change func(*Field)) ([]string, error) {
-	r := must(Open(path, Options{}))
+	r, err := Open(path, Options{})
+	if err != nil {
+		return nil, err
+	}
 	field := r.Fields()[must(r.Field(name, Text)).Position]
 	if change != nil {
 		change(&field)
