@@ -215,7 +215,15 @@ func TestImportKeepsOffOtherFiles(t *testing.T) {
 		_, err := Import(t.Context(), source, destination, Options{})
 		wantError(t, err, "is not a store")
 	}
-	must(Import(t.Context(), source, t.TempDir(), Options{}))
+}
+
+// The folder above a volume is on another disk, and may not be writable.
+func TestImportIntoAFolderStaysInsideIt(t *testing.T) {
+	volume := filepath.Join(writeFiles(t, "volume/lost+found/1", ""), "volume")
+	must(Import(t.Context(), writeFile(t, "e.csv", "1,2\n"), volume, Options{Progress: func(string, int64, int64) {
+		wantEqual(t, "entries above the volume", len(must(os.ReadDir(filepath.Dir(volume)))), 1)
+	}}))
+	expectRead(t, volume, Options{}, "1>2")
 }
 
 func TestFailedImportLeavesWhatWasThere(t *testing.T) {

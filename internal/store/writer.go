@@ -18,8 +18,11 @@ import (
 	"github.com/edgefeed/edgefeed/internal/npy"
 )
 
-// Writer builds a store in a hidden folder beside its destination, which it does
-// not touch until Commit. It is not safe for concurrent use.
+// stagingName ends the name of the hidden folder in which a store is built.
+const stagingName = ".partial"
+
+// Writer builds a store in a hidden folder, which no reader looks at until Commit.
+// It is not safe for concurrent use.
 type Writer struct {
 	// Reader gives back the arrays that are finished.
 	*Reader
@@ -36,14 +39,14 @@ func Create(path string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Renames only work within one file system.
-	if resolved, err := filepath.EvalSymlinks(destination); err == nil {
-		destination = resolved
-	}
 	if err := checkReplaceable(destination); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	w := &Writer{destination: destination, staging: filepath.Join(filepath.Dir(destination), "."+filepath.Base(destination)+".partial")}
+	w := &Writer{destination: destination, staging: filepath.Join(filepath.Dir(destination), "."+filepath.Base(destination)+stagingName)}
+	// Renames only work within one file system, and a folder may be a volume's root.
+	if _, err := os.Stat(destination); err == nil {
+		w.staging = filepath.Join(destination, stagingName)
+	}
 	w.Reader = &Reader{path: path, folder: filepath.Join(w.work(), "arrays"), entries: map[string]entry{}, mapped: map[string]*npy.Array{}}
 	if err := os.MkdirAll(w.staging, 0o777); err != nil {
 		return nil, err
@@ -66,6 +69,7 @@ func (w *Writer) work() string { return filepath.Join(w.staging, "work") }
 // has only what a damaged store would.
 func checkReplaceable(path string) error {
 	entries, err := os.ReadDir(path)
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == stagingName || e.Name() == "lost+found" })
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil
 	}
