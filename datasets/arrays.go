@@ -102,35 +102,22 @@ func loadArray(file *infile.File) (*npy.Array, error) {
 	return a, nil
 }
 
-// readArrays reads shards that are each a .npy array of edges. first is open.
-func (d *draft) readArrays(source *edgeSource, first *infile.File) error {
-	var set *edgeDraft
-	readShard := func(shard int, file *infile.File) error {
-		a, err := loadArray(file)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = a.Close() }()
-		vectors, has, err := edgeVectors(a, &source.opt)
-		if err != nil {
-			return fmt.Errorf("%s: %w", file.Name, err)
-		}
-		if set == nil {
-			if set, err = d.newSet(source, graph.Directed, has); err != nil {
-				return err
-			}
-		}
-		return set.addVectors(shard, file.Name, vectors)
+// readArray reads a .npy array of edges.
+func (d *draft) readArray(source *edgeSource, shard int, file *infile.File) error {
+	a, err := loadArray(file)
+	if err != nil {
+		return err
 	}
-	err := readShard(0, first)
-	for shard := 1; shard < len(source.files) && err == nil; shard++ {
-		var file *infile.File
-		if file, err = infile.Open(source.files[shard], nil); err == nil {
-			err = readShard(shard, file)
-			file.Close()
-		}
+	defer func() { _ = a.Close() }()
+	vectors, has, err := edgeVectors(a, &source.opt)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Name, err)
 	}
-	return err
+	set, err := d.setOf(source, graph.Directed, has)
+	if err != nil {
+		return err
+	}
+	return set.addVectors(shard, file.Name, vectors)
 }
 
 // edgeVectors finds the edges in an array of shape (2, E), as PyG has them, or

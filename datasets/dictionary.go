@@ -37,11 +37,14 @@ type dictionary struct {
 	statedBy string
 	// vouched says that the user stated the count, and not only a data file.
 	vouched bool
+	// used says that row numbers have been read, which fixes the first.
+	used bool
 
 	seen   []uint64 // a bit for each small integer
 	ints   interner // of the other integers' eight bytes
 	texts  interner
 	strays []stray // the first labels that are not whole numbers
+	nulls  []stray // the labels that may stand for a missing id
 
 	// Set by finish.
 	before []int32 // how many bits of seen are set before each word
@@ -60,6 +63,8 @@ func (d *dictionary) state(first int64, count int, by string) error {
 		return fmt.Errorf("%s gives %d nodes, and a node type has 1 to %d", by, count, graph.MaxNodes)
 	case d.stated.Count > 0 && d.stated.Count != count:
 		return fmt.Errorf("%s gives %d nodes, but %s gives %d", by, count, d.statedBy, d.stated.Count)
+	case d.used && d.stated.First != first:
+		return fmt.Errorf("%s counts nodes from %d, but an earlier file's were counted from %d", by, first, d.stated.First)
 	case !d.empty():
 		return fmt.Errorf("%s makes ids row numbers, but an earlier file's were read as labels; list it first, or give the node type a count", by)
 	default:
@@ -163,6 +168,7 @@ func (d *dictionary) flush(b *labelBatch) {
 
 func (d *dictionary) encodeRowNumbers(codes []int32, ids *rows.Column, where func(int) string) error {
 	first, count := d.stated.First, int64(d.stated.Count)
+	d.used = true
 	for i := range codes {
 		id, whole := int64(0), true
 		if len(ids.Ints) > 0 {
@@ -203,6 +209,9 @@ func wholeNumber(label string) (int64, bool) {
 }
 
 func (d *dictionary) noteStray(label []byte, i int, where func(int) string) {
+	if len(d.nulls) <= fewStrays && (nullword.Is(string(label)) || nullword.IsCertain(string(label))) {
+		d.nulls = append(d.nulls, stray{string(label), where(i)})
+	}
 	if len(d.strays) > fewStrays {
 		return
 	}
@@ -235,17 +244,28 @@ func (d *dictionary) checkStrays(note func(format string, args ...any)) error {
 		return fmt.Errorf("%s: the id %q looks like a number that a spreadsheet has reformatted; save ids as plain integers or as text", d.strays[0].where, d.strays[0].label)
 	}
 	if len(d.strays) > min(fewStrays, integers+d.texts.count-len(d.strays)) {
-		return nil
+		return d.checkNulls(note)
 	}
 	for _, s := range d.strays {
 		switch {
-		case nullword.Is(s.label) || strings.HasPrefix(s.label, "#") && strings.ContainsAny(s.label, "!?"):
+		case nullword.Is(s.label) || nullword.IsCertain(s.label):
 			return fmt.Errorf("%s: the id is missing: it is %q, where the others are integers", s.where, s.label)
 		case namesEnd(s.label):
 			return fmt.Errorf("%s: %q is among integer ids and looks like a header; a header must be above the rows, and excludes --no-header", s.where, s.label)
 		}
 	}
 	note("%s: the id %.60q is not a plain integer, though nearly all others are, so ids are sorted and printed as text", d.strays[0].where, d.strays[0].label)
+	return nil
+}
+
+// checkNulls is for ids that are words, among which NA may be Namibia.
+func (d *dictionary) checkNulls(note func(format string, args ...any)) error {
+	for _, s := range d.nulls {
+		if nullword.IsCertain(s.label) {
+			return fmt.Errorf("%s: the id is missing: it is %q", s.where, s.label)
+		}
+		note("%s: took %q for a node; if it stands for a missing id, remove those rows", s.where, s.label)
+	}
 	return nil
 }
 

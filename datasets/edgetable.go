@@ -32,7 +32,7 @@ func (d *draft) readEdgeTable(source *edgeSource, first *infile.File) (err error
 	if err != nil {
 		return err
 	}
-	set, err := d.newSet(source, graph.Directed, has)
+	set, err := d.setOf(source, graph.Directed, has)
 	if err != nil {
 		return err
 	}
@@ -160,6 +160,8 @@ func (c *columnChoice) unnamedEnds() (src, dst int, err error) {
 	case opt.Weight == "2" || opt.Time == "2" || opt.Relation == "2":
 	case likeTriples && (isText(0) || !opt.Bipartite), inFolder && c.columns[2].Type == rows.Int && !opt.Bipartite:
 		return 0, 0, c.errorf("cannot tell which columns are the ends of an edge; say --triples if the rows are head, relation and tail, or else --src 0 --dst 1")
+	case wide && !opt.choosesColumns():
+		c.note("%s: took columns 0 and 1 for the ends, and read no other of the %d; --src, --dst, --weight, --time and --triples choose columns", c.table.Name(), len(c.columns))
 	}
 	return 0, 1, nil
 }

@@ -26,13 +26,11 @@ type matrix struct {
 	weighted      bool
 }
 
-// newMatrixSet adds the edge set of a matrix, whose ids are row numbers.
-func (d *draft) newMatrixSet(source *edgeSource, name string, m matrix) (*edgeDraft, error) {
+// matrixSetOf returns the edge set of a matrix, whose ids are row numbers.
+func (d *draft) matrixSetOf(source *edgeSource, name string, m matrix) (*edgeDraft, error) {
 	opt := &source.opt
 	kind, stated := opt.statedKind()
 	switch {
-	case len(source.files) > 1:
-		return nil, fmt.Errorf("%s: a matrix cannot be a shard or a part", name)
 	case opt.Triples || opt.Src != "" || opt.Relation != "" && opt.Relation != None || opt.Time != "" && opt.Time != None:
 		return nil, fmt.Errorf("%s: a matrix has no columns to choose with --triples, --src, --dst, --relation or --time", name)
 	case m.rows != m.columns && (m.symmetric || stated && kind != graph.Bipartite):
@@ -42,7 +40,7 @@ func (d *draft) newMatrixSet(source *edgeSource, name string, m matrix) (*edgeDr
 	case m.symmetric:
 		kind = graph.Undirected
 	}
-	set, err := d.newSet(source, kind, edgeFields{weight: m.weighted && opt.Weight != None})
+	set, err := d.setOf(source, kind, edgeFields{weight: m.weighted && opt.Weight != None})
 	if err == nil {
 		err = set.sourceIDs.state(m.first, m.rows, "the matrix's size")
 	}
@@ -124,13 +122,13 @@ func (h *marketHeader) parseSize(words []string) error {
 	return nil
 }
 
-func (d *draft) readMatrixMarket(source *edgeSource, file *infile.File) error {
+func (d *draft) readMatrixMarket(source *edgeSource, shard int, file *infile.File) error {
 	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), 64<<10)
 	h, err := readMarketHeader(text)
 	if err != nil {
 		return fmt.Errorf("%s:%d: %w", file.Name, h.lines, err)
 	}
-	set, err := d.newMatrixSet(source, file.Name, h.matrix)
+	set, err := d.matrixSetOf(source, file.Name, h.matrix)
 	if err != nil || h.entries == 0 {
 		return err
 	}
@@ -157,10 +155,10 @@ func (d *draft) readMatrixMarket(source *edgeSource, file *infile.File) error {
 			return fmt.Errorf("%s: there are more entries than the %d of the size line", chunk.Where(chunk.Rows-int(extra)), h.entries)
 		}
 		entries, last = entries+int64(chunk.Rows), chunk.Where(chunk.Rows-1)
-		if err := set.add(0, chunk.Columns, chunk.Where); err != nil || !h.symmetric || set.kind() == graph.Undirected {
+		if err := set.add(shard, chunk.Columns, chunk.Where); err != nil || !h.symmetric || set.kind() == graph.Undirected {
 			return err
 		}
-		return set.add(0, otherTriangle(chunk.Columns, h.skew), chunk.Where)
+		return set.add(shard, otherTriangle(chunk.Columns, h.skew), chunk.Where)
 	})
 	if err == nil && entries < h.entries {
 		return fmt.Errorf("%s: there are %d of the %d entries of the size line: %w", last, entries, h.entries, infile.ErrCut)

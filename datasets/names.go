@@ -32,14 +32,14 @@ var (
 )
 
 var (
-	punctuation = regexp.MustCompile(`[^\pL\pN]+`)
+	punctuation = regexp.MustCompile(`:(token|float)$|[^\pL\pN]`)
 	idSuffix    = regexp.MustCompile(`(.)(node|vertex|entity)?(id|idx|index|name|node|vertex|entity)s?$`)
 	rolePrefix  = regexp.MustCompile(`^(?i:(source|target|src|dst|from|to))([_ .-]\w|[A-Z][a-z])`)
 	// numbered matches the names of one kind's two ends: node1, user_a, "id 2".
 	numbered = regexp.MustCompile(`^(?i)(.*?\pL)(?:[_ .-]?([12])|[_ .-]([ab]))([_ .-]?id)?$`)
 )
 
-// folded returns a column's name without case and punctuation.
+// folded returns a column's name without case, punctuation and RecBole's types.
 func folded(name string) string { return punctuation.ReplaceAllString(strings.ToLower(name), "") }
 
 // stemOf also drops what names add to a role: FromNodeId and from_user are "from".

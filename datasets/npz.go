@@ -50,13 +50,13 @@ func (z *npz) integers(name string) []int64 {
 
 // readNPZ reads what scipy.sparse.save_npz writes, or numpy.savez with an
 // edge_index or an array for each end.
-func (d *draft) readNPZ(source *edgeSource, file *infile.File) error {
+func (d *draft) readNPZ(source *edgeSource, shard int, file *infile.File) error {
 	z := &npz{File: file}
 	for _, member := range file.Members {
 		z.names = append(z.names, strings.TrimSuffix(member.Name, ".npy"))
 	}
 	if slices.Contains(z.names, "format") {
-		return d.readSparse(source, z)
+		return d.readSparse(source, shard, z)
 	}
 	opt := source.opt
 	if pairs := findEnds(z.names); opt.Src == "" && len(pairs) == 1 {
@@ -64,8 +64,6 @@ func (d *draft) readNPZ(source *edgeSource, file *infile.File) error {
 	}
 	var vectors []vector
 	switch {
-	case len(source.files) > 1:
-		return fmt.Errorf("%s: an .npz file cannot be a shard or a part", file.Name)
 	case opt.Src != "":
 		vectors = []vector{wholeVector(z.get(opt.Src)), wholeVector(z.get(opt.Dst))}
 	case slices.Contains(z.names, "edge_index"):
@@ -90,14 +88,14 @@ func (d *draft) readNPZ(source *edgeSource, file *infile.File) error {
 		return true
 	}
 	has := edgeFields{optional(opt.Relation, relationNames), optional(opt.Weight, weightNames), optional(opt.Time, timeNames)}
-	set, err := d.newSet(source, graph.Directed, has)
+	set, err := d.setOf(source, graph.Directed, has)
 	if err := cmp.Or(z.err, err); err != nil {
 		return err
 	}
-	return set.addVectors(0, file.Name, vectors)
+	return set.addVectors(shard, file.Name, vectors)
 }
 
-func (d *draft) readSparse(source *edgeSource, z *npz) error {
+func (d *draft) readSparse(source *edgeSource, shard int, z *npz) error {
 	format, shape, data := strings.ReplaceAll(string(z.get("format").Data), "\x00", ""), z.integers("shape"), z.get("data")
 	if z.err != nil {
 		return z.err
@@ -129,14 +127,14 @@ func (d *draft) readSparse(source *edgeSource, z *npz) error {
 		vectors = []vector{wholeVector(z.get("row")), wholeVector(z.get("col"))}
 	}
 	m := matrix{rows: int(shape[0]), columns: int(shape[1]), weighted: strings.IndexByte("iuf", data.DType.Kind()) >= 0}
-	set, err := d.newMatrixSet(source, z.Name, m)
+	set, err := d.matrixSetOf(source, z.Name, m)
 	if err := cmp.Or(z.err, err); err != nil {
 		return err
 	}
 	if set.has.weight {
 		vectors = append(vectors, wholeVector(data))
 	}
-	return set.addVectors(0, z.Name, vectors)
+	return set.addVectors(shard, z.Name, vectors)
 }
 
 // expandOffsets returns the row of each entry.

@@ -60,6 +60,9 @@ func (d *draft) readOGB(source *edgeSource, raw string) error {
 	if err != nil {
 		return err
 	}
+	if _, stated := source.opt.statedKind(); !stated && !set.has.relation {
+		d.note("%s: read as directed; OGB lists an undirected edge once, so say --undirected if the graph is", source.path)
+	}
 	return d.readOGBNodes(d.types[set.Source].name, raw, raw)
 }
 
@@ -178,7 +181,7 @@ func (d *draft) readOGBEdges(source *edgeSource, folder string, sources, targets
 			column.stop()
 		}
 	}()
-	set, err := d.newSet(source, graph.Directed, has)
+	set, err := d.setOf(source, graph.Directed, has)
 	if err != nil {
 		return nil, err
 	}

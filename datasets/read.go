@@ -84,16 +84,29 @@ func (d *draft) readEdges(source *edgeSource) error {
 	}
 	switch {
 	case file.StartsWith(npy.Magic):
-		err = d.readArrays(source, file)
+		err = source.eachShard(file, d.readArray)
 	case isNPZ(file):
-		err = d.readNPZ(source, file)
+		err = source.eachShard(file, d.readNPZ)
 	case isMatrixMarket(file):
-		err = d.readMatrixMarket(source, file)
+		err = source.eachShard(file, d.readMatrixMarket)
 	default:
 		err = d.readEdgeTable(source, file)
 	}
 	if err != nil && len(source.files) > 1 && source.partOf == nil && d.ctx.Err() == nil {
 		return fmt.Errorf("%w (%s was read as %d shards of one edge list; if it is not, name one file)", err, source.path, len(source.files))
+	}
+	return err
+}
+
+// eachShard passes the files to read, one at a time. The first is open already.
+func (s *edgeSource) eachShard(first *infile.File, read func(source *edgeSource, shard int, file *infile.File) error) error {
+	err := read(s, 0, first)
+	for shard := 1; shard < len(s.files) && err == nil; shard++ {
+		var file *infile.File
+		if file, err = infile.Open(s.files[shard], nil); err == nil {
+			err = read(s, shard, file)
+			file.Close()
+		}
 	}
 	return err
 }
@@ -182,12 +195,18 @@ func defaultTypeNames(kind graph.Kind) []string {
 	return []string{"node"}
 }
 
-// newSet adds an edge set of the kind that the options state, or else of the
-// format's kind.
-func (d *draft) newSet(source *edgeSource, formatKind graph.Kind, has edgeFields) (*edgeDraft, error) {
+// setOf returns the source's edge set, which its first shard adds: of the kind
+// that the options state, or else of the format's kind.
+func (d *draft) setOf(source *edgeSource, formatKind graph.Kind, has edgeFields) (*edgeDraft, error) {
 	kind, stated := source.opt.statedKind()
 	if !stated {
 		kind = formatKind
+	}
+	if at := slices.IndexFunc(d.sets, func(set *edgeDraft) bool { return set.from == source }); at >= 0 {
+		if set := d.sets[at]; set.kind() != kind || set.has != has {
+			return nil, fmt.Errorf("%s: its files differ in their kind of graph, or in the values that edges have", source.path)
+		}
+		return d.sets[at], nil
 	}
 	names := defaultTypeNames(kind)
 	sourceType, targetType := names[0], names[len(names)-1]

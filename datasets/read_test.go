@@ -45,6 +45,7 @@ func TestEdgeLists(t *testing.T) {
 		{"1,2\n3,NaN\n4,5\n", Options{}, "error: f.txt:2: the id is missing"},
 		{"1,2\n#REF!,3\n4,5\n", Options{}, "error: f.txt:2: the id is missing"},
 		{"ZA,NA\nNA,BW\n", Options{}, "NA>BW ZA>NA"},
+		{"src,dst\na,b\nb,\\N\n", Options{}, "error: f.txt:3: the id is missing"},
 		{"0,1\n1,5\n", Options{Nodes: 5}, "error: f.txt:2: the id 5 is not a row number from 0 to 4, as --nodes requires"},
 		{"0,1\n-1,2\n", Options{Nodes: 5}, "error: f.txt:2: the id -1"},
 		{"0,1\n1,x\n", Options{Nodes: 5}, `error: f.txt:2: the id "x"`},
@@ -56,6 +57,12 @@ func TestEdgeLists(t *testing.T) {
 		{"# ToNodeId\tFromNodeId\n2\t1\n", Options{}, "1>2"},
 		{",to_user,from_user\n0,2,1\n", Options{}, "1>2"},
 		{"score,protein2,protein1\n9,b,a\n", Options{}, "a>b"},
+		{",0,1\n0,5,6\n", Options{}, "5>6"},
+		{"0,1\na,b\n", Options{}, "a>b"},
+		{"0,1\n5,6\n", Options{}, "0>1 5>6"},
+		{"item_id:token\tuser_id:token\trating:float\n1\t2\t3\n", Options{Bipartite: true}, "2>1*3"},
+		{"1 2 {'a': 1, 'b': 2}\r\n2 3 {'a': 3, 'b': 2}\r\n", Options{}, "1>2 2>3"},
+		{"1 2 {'a': \"it's\"}\n2 3 {}\n", Options{}, "1>2 2>3"},
 		{"left,right\n1,2\n", Options{}, "1>2"},
 		{"u v\nv w\n", Options{}, "u>v v>w"},
 		{"a,b,c\n1,2,3\n", Options{}, "error: --src and --dst"},
@@ -75,6 +82,9 @@ func TestEdgeLists(t *testing.T) {
 		{"src,dst,weight\n1,2,x\n", Options{}, `error: f.txt:2: column "weight": "x" is not a number (--weight none`},
 		{"src,dst,weight\n1,2,x\n", Options{Weight: None}, "1>2"},
 		{"src,dst,weight\n1,2,1e39\n", Options{}, "error: f.txt:2: the weight is 1e+39"},
+		{"src;dst;weight\n1;2;7\n1;3;1.250\n", Options{}, `error: f.txt:3: column "weight": "1.250" could have a decimal mark or`},
+		{"src;dst;weight\n1;2;0.5\n1;3;1.250\n", Options{}, "1>2*0.5 1>3*1.25"},
+		{"src;dst;weight\n1;2;0,5\n1;3;1.250\n", Options{}, "1>2*0.5 1>3*1250"},
 		{"1,2,3,4\n", Options{}, "1>2"},
 		{"1,2,3,4\n", Options{Time: "2", Relation: "3"}, "1>2:4@3"},
 		// Triples.
@@ -164,6 +174,8 @@ func zipOf(namesAndContents ...string) string {
 }
 
 func TestFoldersAndArchives(t *testing.T) {
+	const matrix = "%%MatrixMarket matrix coordinate pattern general\n"
+	sample := func(name string) string { return string(must(os.ReadFile(filepath.Join("testdata", name)))) }
 	ogb := func(edges string, more ...string) []string {
 		return append(more, "raw/num-node-list.csv", "2\n3\n", "raw/num-edge-list.csv", "1\n2\n", "raw/edge.csv", edges)
 	}
@@ -174,6 +186,13 @@ func TestFoldersAndArchives(t *testing.T) {
 	}{
 		"shards":          {[]string{"a/part-0.csv", "src,dst\n1,2\n", "b/part-1.csv", "dst,src\n1,3\n", "_SUCCESS", ""}, Options{}, "1>2 3>1"},
 		"array shards":    {[]string{"0.npy", npyOf([]int64{1, 2}, 1, 2), "1.npy", npyOf([]int64{3, 4}, 2, 1)}, Options{}, "1>2 3>4"},
+		"matrix parts":    {[]string{"train.mtx", matrix + "3 3 1\n1 2\n", "test.mtx", matrix + "3 3 1\n3 1\n"}, Options{Part: Test}, "3>1"},
+		"two sizes":       {[]string{"0.mtx", matrix + "3 3 1\n1 2\n", "1.mtx", matrix + "4 4 1\n3 1\n"}, Options{}, "error: gives 4 nodes"},
+		"archive parts":   {[]string{"train.npz", sample("csr.npz"), "test.npz", sample("coo.npz")}, Options{Part: Test, Weight: None}, "0>1 0>2 1>2 3>0 3>1"},
+		"unlike archives": {[]string{"0.npz", sample("ends.npz"), "1.npz", sample("edge_index.npz")}, Options{}, "error: its files differ"},
+		"from 0 and from 1": {[]string{
+			"a.csv", "0,1\n", "b.mtx", matrix + "3 3 1\n1 2\n", "edgefeed.toml", "edges = [{path = 'a.csv'}, {path = 'b.mtx'}]\nnodes = [{count = 3}]",
+		}, Options{}, "error: counts nodes from 1"},
 		"square array":    {[]string{"0.npy", npyOf([]int64{1, 2, 3, 4}, 2, 2)}, Options{}, "error: square"},
 		"rows of square":  {[]string{"0.npy", npyOf([]int64{1, 2, 3, 4}, 2, 2)}, Options{Src: "0", Dst: "1"}, "1>2 3>4"},
 		"not shards":      {[]string{"a.csv", "1,2\n", "b.csv", "1,2,3\n"}, Options{}, "error: name one file"},
@@ -201,16 +220,23 @@ func TestFoldersAndArchives(t *testing.T) {
 
 func TestAssumptionsAreNoted(t *testing.T) {
 	for content, want := range map[string]string{
-		"My graph\nsrc,dst\n1,2\n":     "f.txt:2: took this line for the header",
-		"alpha,beta\n1,2\n":            "say --bipartite if they are two",
-		"1,2\n2,3\nTotal,2\n":          `f.txt:3: the id "Total" is not a plain integer`,
-		"# Nodes: 2 Edges: 5\n1\t2\n":  "has 1 rows, though its comment says 5",
-		"source,target\n1,2\n# none\n": "",
+		"My graph\nsrc,dst\n1,2\n":             "f.txt:2: took this line for the header",
+		"alpha,beta\n1,2\n":                    "say --bipartite if they are two",
+		"1,2\n2,3\nTotal,2\n":                  `f.txt:3: the id "Total" is not a plain integer`,
+		"# Nodes: 2 Edges: 5\n1\t2\n":          "has 1 rows, though its comment says 5",
+		"source,target\n1,2\n# none\n":         "",
+		"src dst\na b\n# none\n":               "",
+		"src,dst\n1,2\n# a, b\n":               "",
+		"src,dst\n1,2\n#go,3\n":                "f.txt:3: took this line, and any like it, for a comment",
+		"src,dst\na,b\n% fat,milk\n":           "f.txt:3: took this line, and any like it, for a comment",
+		"src,dst\na,b\nb,NULL\n":               `f.txt:3: took "NULL" for a node`,
+		"0 5 1\n":                              "took columns 0 and 1",
+		strings.Repeat("1,20\n", 1500) + "1,2": "f.txt:1501: the last line has no line end",
 	} {
 		var notes string
 		open(t, writeFile(t, "f.txt", content), Options{Note: func(message string) { notes += message }})
 		if !strings.Contains(notes, want) || want == "" && notes != "" {
-			t.Errorf("%q: the notes are %q, want %q", content, notes, want)
+			t.Errorf("%.40q: the notes are %q, want %q", content, notes, want)
 		}
 	}
 }
@@ -223,7 +249,6 @@ func TestCancellingStopsReading(t *testing.T) {
 	}
 }
 
-// FuzzOpen covers the sniffing of formats and the readers of matrices and arrays.
 func ExampleOpen() {
 	ratings := "userId,movieId,rating\n7,tt01,4.5\n7,tt02,3\n12,tt01,5\n"
 	ds, err := Open("-", Options{Bipartite: true, Rows: rows.Options{Stdin: strings.NewReader(ratings)}})

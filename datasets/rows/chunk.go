@@ -94,6 +94,8 @@ type Chunk struct {
 	jumps []jump  // where rows stop following lines one to one
 	byRow bool    // the file has no lines
 	share float64 // how much of such a file has been read, if that is known
+	// doubtfulLine is the first comment that could be a row, counted from 0, or -1.
+	doubtfulLine int
 }
 
 // jump says that a row is on the given line of its chunk, both counted from 0.
@@ -141,7 +143,7 @@ func newBuilder(fields []Field, notations []notation) *builder {
 }
 
 func (b *builder) reset() {
-	b.Rows, b.jumps = 0, b.jumps[:0]
+	b.Rows, b.jumps, b.doubtfulLine = 0, b.jumps[:0], -1
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		*c = Column{Ints: c.Ints[:0], Floats: c.Floats[:0], Offsets: c.Offsets[:0], Null: c.Null[:0], text: c.text[:0], ends: c.ends[:0]}

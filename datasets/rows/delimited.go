@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/edgefeed/edgefeed/internal/infile"
 	"github.com/edgefeed/edgefeed/internal/nullword"
@@ -28,6 +27,13 @@ func (d *delimited) read(fields []Field, emit func(*Chunk) bool) error {
 	// Only ragged rows can be more than this, under a very wide header.
 	first := d.rows[:min(len(d.rows), 1+maxRecordSize/d.width)]
 	notations := d.notations(fields, func(position int) [][]byte { return columnOf(first, position) })
+	for i, field := range fields {
+		// Where cells end with semicolons, 1.234 is as likely to be a thousand and more.
+		if n := &notations[i]; d.delimiter == ";" && n.decimal == 0 && field.Type == Float && !field.List &&
+			slices.ContainsFunc(columnOf(first, field.Position), func(cell []byte) bool { return slices.Contains(cell, '.') }) {
+			n.decimal = decimalInDoubt
+		}
+	}
 	d.rows = nil
 	newJob := func() *job {
 		p := &rowParser{delimited: d, builder: newBuilder(fields, notations)}
@@ -35,21 +41,36 @@ func (d *delimited) read(fields []Field, emit func(*Chunk) bool) error {
 		return &job{builder: p.builder, parse: p.parse}
 	}
 	var rows int64
-	wanted := true
+	wanted, noted := true, false
 	err := d.parseBlocks(d.wholeRecords, newJob, func(chunk *Chunk) bool {
+		if chunk.doubtfulLine >= 0 && !noted {
+			noted = true
+			d.opt.note("%s:%d: took this line, and any like it, for a comment; say --comments none if they are rows", d.name, chunk.first+int64(chunk.doubtfulLine))
+		}
 		rows += int64(chunk.Rows)
 		wanted = emit(chunk)
 		return wanted
 	})
-	if err != nil || !wanted || rows >= d.statedRows {
+	if err != nil || !wanted {
 		return err
 	}
-	// Ending at the end of a line, the file is more likely an excerpt than cut.
-	if isLineEnd(d.lastByte) {
+	return d.checkEnd(rows)
+}
+
+// checkEnd looks for the few signs that plain text gives of being cut short.
+func (d *delimited) checkEnd(rows int64) error {
+	// Short files are typed, and often lack their last line end.
+	const writtenByProgram = 1000
+	switch ended := isLineEnd(d.lastByte); {
+	case rows < d.statedRows && !ended:
+		return d.errorAt(-1, fmt.Errorf("there are %d of the %d rows that the comment promises: %w", rows, d.statedRows, infile.ErrCut))
+	case rows < d.statedRows:
+		// It is more likely an excerpt than cut.
 		d.opt.note("%s has %d rows, though its comment says %d", d.name, rows, d.statedRows)
-		return nil
+	case !ended && rows > writtenByProgram && d.statedRows == 0:
+		d.opt.note("%s:%d: the last line has no line end, so the file may be cut short", d.name, d.line-1)
 	}
-	return d.errorAt(-1, fmt.Errorf("there are %d of the %d rows that the comment promises: %w", rows, d.statedRows, infile.ErrCut))
+	return nil
 }
 
 // surelyComment reports whether a marked line is a comment, whatever the rows
@@ -77,7 +98,7 @@ func (p *rowParser) parse(block []byte) (lines int, err error) {
 			}
 		}
 		if p.marked(block) {
-			err = p.addMarkedLine(block[:lineSize(block)])
+			err = p.addMarkedLine(block[:lineSize(block)], lines)
 		} else if err = p.split(&p.record, block); err == nil {
 			err = p.addRecord()
 		}
@@ -89,20 +110,20 @@ func (p *rowParser) parse(block []byte) (lines int, err error) {
 	return lines, nil
 }
 
-// addMarkedLine drops a comment, but never a row that starts with a hashtag or
-// with a spreadsheet's #N/A.
-func (p *rowParser) addMarkedLine(line []byte) error {
+// addMarkedLine drops a comment. One that has the cells of a row may be a row that
+// starts with a hashtag or a spreadsheet's #N/A, so it never goes unmentioned.
+func (p *rowParser) addMarkedLine(line []byte, number int) error {
 	r := &p.record
-	couldBeRow := !p.surelyComment(line) && p.split(r, line) == nil && len(r.cells) == p.width
+	likeRow := p.opt.Comments == "" && p.split(r, line) == nil && len(r.cells) == p.width && len(r.cells[0]) > 1
 	r.size, r.lines = len(line), 1
-	if !couldBeRow {
-		return nil
-	}
-	if first := string(r.cells[0]); nullword.Is(first) || strings.HasSuffix(first, "!") || first == "#NAME?" {
+	switch words, spaced := p.fields[0].Type == Text, p.surelyComment(line); {
+	case !likeRow, spaced && !words:
+	case nullword.IsCertain(string(r.cells[0])):
 		return p.addRecord()
-	}
-	if p.fields[0].Type == Text {
+	case words && !spaced:
 		return errMaybeComment
+	case p.doubtfulLine < 0:
+		p.doubtfulLine = number
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func newNumberParser(d *delimited, b *builder) *numberParser {
 		if field.Type == Text || field.List || field.dates == allDates || p.targets[field.Position] != nil {
 			return nil
 		}
-		if field.decimal == DecimalComma && field.fillsFloats() {
+		if field.decimal >= DecimalComma && field.fillsFloats() {
 			return nil
 		}
 		p.targets[field.Position] = field

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -30,6 +31,9 @@ func (d *delimited) findNamedHeader() int {
 	if d.opt.Header == HeaderAbsent {
 		return -1
 	}
+	if d.hasNumberedColumns() {
+		return 0
+	}
 	top := d.rows[:min(len(d.rows), maxTitleRows)]
 	for i, r := range top {
 		if !d.familiar(&r.record) || i > 0 && (len(r.cells) < d.width || i == len(d.rows)-1) {
@@ -50,6 +54,23 @@ func (d *delimited) findNamedHeader() int {
 		return first
 	}
 	return -1
+}
+
+// hasNumberedColumns finds the header 0,1,2 that pandas gives columns without
+// names, where it cannot be data: after the index's empty cell, or above words.
+func (d *delimited) hasNumberedColumns() bool {
+	cells := d.rows[0].cells
+	indexed := len(cells[0]) == 0
+	if indexed {
+		cells = cells[1:]
+	}
+	for position, cell := range cells {
+		if string(cell) != strconv.Itoa(position) {
+			return false
+		}
+	}
+	below := d.rows[1:min(len(d.rows), delimiterRows)]
+	return len(cells) > 1 && len(below) > 0 && (indexed || countKinds(columnOf(below, 0))[textCell] == len(below))
 }
 
 func sameKinds(a, b [][]byte) bool {

@@ -84,7 +84,8 @@ func guessDelimiter(head []byte, markers string) string {
 	// Spaces also occur inside cells, so they need more in their favour.
 	share, last := fit(anySpace)
 	onlyNumbers := len(last.cells) > 1 && hasOnlyNumbers(last.cells)
-	if share > bestShare && (bestShare < 0.5 || best == "\t") || share >= bestShare && onlyNumbers && best != "\t" {
+	fromNetworkX := len(last.cells) == 3 && bytes.HasPrefix(last.cells[2], []byte("{'")) && !bytes.ContainsAny(last.cells[0], best)
+	if share > bestShare && (bestShare < 0.5 || best == "\t") || share >= bestShare && (onlyNumbers || fromNetworkX) && best != "\t" {
 		return anySpace
 	}
 	return best

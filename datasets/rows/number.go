@@ -14,7 +14,7 @@ import (
 
 var (
 	errNotNumber = errors.New("is not a number")
-	errWhichMark = errors.New("could have a decimal comma or a thousands comma; say which with --decimal comma or --decimal point")
+	errWhichMark = errors.New("could have a decimal mark or a thousands mark; say which with --decimal comma or --decimal point")
 	errOtherMark = errors.New("does not have the decimal mark of the other rows, or of --decimal")
 )
 
@@ -31,7 +31,7 @@ var (
 // there is only one way to read it. Its errors follow the text in a sentence.
 func parseNumber(text []byte, mark Decimal) (float64, error) {
 	// Go alone reads 1_000 and 0x1p4 as numbers.
-	if (mark != DecimalComma || bytes.IndexByte(text, '.') < 0) && !bytes.ContainsAny(text, "_xX") {
+	if (mark < DecimalComma || bytes.IndexByte(text, '.') < 0) && !bytes.ContainsAny(text, "_xX") {
 		if value, err := strconv.ParseFloat(string(text), 64); err == nil {
 			return value, nil
 		}
@@ -43,7 +43,8 @@ func parseNumber(text []byte, mark Decimal) (float64, error) {
 		return 0, errNotNumber
 	case mark == DecimalPoint && !point, mark == DecimalComma && !comma:
 		return 0, errOtherMark
-	case mark == 0 && point && comma && strings.Contains(spelt, ","):
+	case mark == 0 && point && comma && strings.Contains(spelt, ","),
+		mark == decimalInDoubt && point && comma && strings.ContainsAny(spelt, ".,"):
 		return 0, errWhichMark
 	case mark == DecimalComma || !point:
 		spelt = fromComma.Replace(spelt)

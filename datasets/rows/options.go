@@ -63,11 +63,12 @@ const (
 // Decimal is the mark between the whole part of a number and its fraction.
 type Decimal uint8
 
-// By default the first rows decide, and 1.234 is a fraction unless they have
-// decimal commas.
+// By default the first rows decide. If they do not, 1.234 is a fraction, except
+// between semicolons, where it is an error.
 const (
 	DecimalPoint Decimal = iota + 1
 	DecimalComma
+	decimalInDoubt
 )
 
 // DateOrder is the order of day and month in dates that end with the year.

@@ -119,6 +119,11 @@ func (d dialect) cellAt(r *record, data []byte, start int) (cell []byte, end int
 			return nil, 0, errStrayQuote
 		}
 	}
+	if d.delimiter == anySpace && bytes.HasPrefix(data[start:], []byte("{'")) {
+		// NetworkX ends a line with the edge's attributes, spaces and all.
+		end = start + len(bytes.TrimRight(data[start:][:lineSize(data[start:])], "\r\n"))
+		return data[start:end], end, nil
+	}
 	first := d.delimiter[0]
 	for end = start; end < len(data); end++ {
 		if b := data[end]; (b == first || b <= '\r') && d.endsCell(data, end) {

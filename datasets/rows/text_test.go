@@ -117,7 +117,7 @@ func TestValues(t *testing.T) {
 		{"-.5&1e3&+2&\u22123&1.234", number, Options{}, "-0.5 1000 2 -3 1.234"},
 		{"1.234&0,5&1.234,5&1\u00a0234,5", number, Options{}, "1234 0.5 1234.5 1234.5"},
 		{"1,234&0.5&1,234.5&1'234.5", number, Options{}, "1234 0.5 1234.5 1234.5"},
-		{"1,234", number, Options{}, "error: f:2: column \"v\": \"1,234\" could have a decimal comma or a thousands comma; say which with --decimal"},
+		{"1,234", number, Options{}, "error: f:2: column \"v\": \"1,234\" could have a decimal mark or a thousands mark; say which with --decimal"},
 		{"1,234", number, Options{Decimal: DecimalComma}, "1.234"},
 		{"0.5&1,5", number, Options{}, "error: f:3: column \"v\": \"1,5\" does not have the decimal mark"},
 		{"1_0", number, Options{}, "error: is not a number"},

@@ -9,3 +9,13 @@ func Is(text string) bool {
 	}
 	return false
 }
+
+// IsCertain reports whether text stands for a missing value even among words, as
+// the marks of databases, pandas and spreadsheets do.
+func IsCertain(text string) bool {
+	switch text {
+	case `\N`, "<NA>", "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#NAME?", "#SPILL!":
+		return true
+	}
+	return false
+}
