@@ -34,7 +34,7 @@ pq.write_table(edges, "edges.parquet", row_group_size=2)
 with pa.ipc.new_file("edges.arrow", edges.schema) as file:
     file.write_table(edges, max_chunksize=2)
 pq.write_table(pa.table({"src": [1, 2, None], "dst": [2, 3, 4]}), "null-id.parquet")
-text = "".join(f"{u},{v}\n" for u, v in zip(src, dst)).encode()
+text = "".join(f"{u},{v}\n" for u, v in zip(src, dst, strict=True)).encode()
 with open("edges.csv.bz2", "wb") as file:
     file.write(bz2.compress(text))
 with open("edges.csv.xz", "wb") as file:
