@@ -32,11 +32,38 @@ func (p *program) PickEdges(a op.PickEdges) {
 		for i, edge := range edges {
 			src[i], dst[i] = allSrc[edge], allDst[edge]
 		}
+		if a.Numbers.Present() {
+			copy(mem.Bytes(a.Numbers.Host()[from:]), mem.Bytes(edges))
+		}
 		if a.Flip {
 			directions := rng.At(a.Seed, rng.EdgeDirection, p.step.Epoch)
 			for i, edge := range edges {
 				src[i], dst[i] = flip(src[i], dst[i], directions.Item(edge).Bits(0))
 			}
+		}
+	})
+}
+
+func (p *program) PickRows(a op.PickRows) {
+	p.thenEach(a.Numbers.Used, chunk, func(_, from, to int) {
+		all, numbers := a.Triples.Host(), a.Numbers.Host()[from:to]
+		rows, relations, sides, replaced := a.Rows.Host()[from:to], a.Relations.Host()[from:to], a.Sides.Host()[from:to], a.Replaced.Host()[from:to]
+		for i, edge := range numbers {
+			relations[i] = all[edge].Relation // in a loop of its own, so that the misses overlap
+		}
+		coins, directions := rng.At(a.Seed, rng.CorruptedSide, p.step.Number), rng.At(a.Seed, rng.EdgeDirection, p.step.Epoch)
+		src, dst := a.Edges.Src.Host()[from:to], a.Edges.Dst.Host()[from:to]
+		for i, edge := range numbers {
+			side := uint64(a.Side)
+			if a.Side == op.EitherSide {
+				side = coins.Item(uint64(uint32(from+i)/uint32(a.Chunk))).Bits(0) & 1
+			}
+			stored := side
+			if a.Flip {
+				stored ^= directions.Item(uint64(edge)).Bits(0) & 1
+			}
+			rows[i], sides[i] = all[edge].Rows[stored&1], uint8(side)
+			replaced[i], _ = flip(dst[i], src[i], side)
 		}
 	})
 }

@@ -66,8 +66,6 @@ func drawRanks(ranks []uint64, first int, total int64, replace bool, order rng.S
 
 // fillMissing returns the length of values, which it sets to op.Missing.
 func fillMissing(values []int32) int64 {
-	for i := range values {
-		values[i] = op.Missing
-	}
+	fill(values, op.Missing)
 	return int64(len(values))
 }

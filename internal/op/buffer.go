@@ -105,6 +105,15 @@ func (l List[T]) Values() []T {
 	return l.Host()[:n:n]
 }
 
+// Beside returns a buffer as a list with the count of another. An absent buffer gives the
+// absent list.
+func Beside[T, U any](b Buf[T], other List[U]) List[T] {
+	if !b.Present() {
+		return List[T]{}
+	}
+	return List[T]{b, other.Count}
+}
+
 // RawList is a List with its element type erased.
 type RawList struct {
 	Bytes    Buf[byte]
@@ -156,6 +165,14 @@ func Alloc[T any](r Recorder, n int) Buf[T] {
 	layout, region := r.Layout(), new(Region)
 	layout.Work = append(layout.Work, region)
 	return Append[T](region, n)
+}
+
+// AllocIf returns the absent buffer unless one is wanted.
+func AllocIf[T any](r Recorder, wanted bool, n int) Buf[T] {
+	if !wanted {
+		return Buf[T]{}
+	}
+	return Alloc[T](r, n)
 }
 
 // AllocList returns a list with room for n values and a count of its own.

@@ -16,6 +16,9 @@ type Primitives interface {
 	RankPairs(RankPairs)
 	DistinctPairs(DistinctPairs)
 	Unique(Unique)
+	NegativePrimitives
+	HopPrimitives
+	ListPrimitives
 	BagPrimitives
 }
 
@@ -46,6 +49,8 @@ type PickEdges struct {
 	Src, Dst Buf[int32]
 	Flip     bool
 	Out      Pairs
+	// Numbers, if present, gets each edge's place in Src and Dst.
+	Numbers Buf[int64]
 }
 
 // DrawTargets draws K allowed targets for each source, into Out[i×K:(i+1)×K].
@@ -127,6 +132,11 @@ type Unique struct {
 	Parts []UniquePart
 	Limit int
 	Nodes List[int32]
+	// With Trees above 0 each id belongs to one of so many trees, and is distinct from the
+	// same id in another. Nodes is then ordered by tree first and needs room for Len() ids,
+	// and NodeTrees gets their trees.
+	Trees     int
+	NodeTrees Buf[int32]
 }
 
 // UniquePart is some ids and the place for their positions, which may be the
@@ -134,6 +144,9 @@ type Unique struct {
 type UniquePart struct {
 	IDs       List[int32]
 	Positions Buf[int32]
+	// Id i is in tree Trees[i], or if that is absent in tree i/PerTree.
+	Trees   Buf[int32]
+	PerTree int
 }
 
 // Len returns how many ids the parts have room for.

@@ -47,6 +47,17 @@ func Hold[T any](r *Resident, values []T) Buf[T] {
 	return Buf[T]{r.held[key], 0, len(values)}
 }
 
+// Keep is Hold for an array that was made for the purpose, and so counts as allocated on
+// the host too.
+func Keep[T any](r *Resident, values []T) Buf[T] {
+	before := len(r.arrays)
+	held := Hold(r, values)
+	if len(r.arrays) > before {
+		r.arrays[before].derived = true
+	}
+	return held
+}
+
 // MayPin lets Fit keep a held array off a GPU.
 func MayPin[T any](r *Resident, held Buf[T]) Buf[T] {
 	if held.Present() {

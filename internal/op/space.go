@@ -76,6 +76,23 @@ func (s *HostSpace) SlotsBelow(source int32, node int64) int64 {
 	return int64(sort.Search(len(pool), func(slot int) bool { return int64(pool[slot]) >= node }))
 }
 
+// Slot returns the slot of a source's row that stands for a node, or Missing.
+func (s *HostSpace) Slot(source, node int32) int32 {
+	slot := int32(s.SlotsBelow(source, int64(node)))
+	if s.PoolSize != nil && (slot == s.PoolSize[source] || s.Target(source, slot) != node) {
+		return Missing
+	}
+	return slot
+}
+
+// FirstSlot returns where a source's slots start among those of all pools.
+func (s *HostSpace) FirstSlot(source int32) int64 {
+	if s.PoolStart == nil {
+		return 0
+	}
+	return int64(s.PoolStart[source])
+}
+
 // Row returns the slots of one source.
 func (s *HostSpace) Row(source int32) Row {
 	row := Row{Barred: s.Barred[s.Offsets[source]:s.Offsets[source+1]], Width: s.Width(source), Self: Missing}

@@ -23,6 +23,10 @@ const (
 	GeneratedBags
 	Split
 	BlockOrder
+	CorruptedSide
+	MixedNegatives
+	SharedNegatives
+	Neighbors
 )
 
 // golden is 2^64 divided by the golden ratio, the stride of SplitMix64.
