@@ -141,7 +141,7 @@ func (r *recorder) copyLists(copies []publishedList) {
 		from, to := copies[i].from, copies[i].to
 		return C.Published{
 			from: ptr(from.Bytes), to: ptr(to.Bytes), elemSize: C.int64_t(from.ElemSize),
-			count: C.Count{cell: ptr(from.Count.Buf), capacity: C.int64_t(from.Bytes.Len() / from.ElemSize)},
+			count: rawCountArg(from),
 		}
 	})
 	// A few blocks fill the bus, and more would only keep other batches waiting.

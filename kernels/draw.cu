@@ -1,3 +1,4 @@
+#include "groups.cuh"
 #include "space.cuh"
 
 __device__ inline void putPair(const Pairs &out, int64_t i, int32_t u, int32_t v, bool reversed) {
@@ -17,85 +18,46 @@ KERNEL(PickEdges) {
   uint64_t edge = permuted(Key(a.orderBase, step.epoch).item(0), a.edges, step.first + threadIndex());
   bool reversed = a.flip && (Key(a.directionBase, step.epoch).item(edge).bits(0) & 1);
   putPair(a.out, threadIndex(), a.src[edge], a.dst[edge], reversed);
+  if (a.numbers) a.numbers[threadIndex()] = edge;
 }
 
-// Some adjacent lanes of a warp that work on one source.
-struct Group {
-  int size, lane;
-  unsigned lanes;
-  __device__ explicit Group(int bits)
-      : size(1 << bits), lane(laneIndex() & (size - 1)), lanes(ALL_LANES >> (WARP - size) << (laneIndex() - lane)) {}
-};
+KERNEL(PickRows) {
+  int64_t i = threadIndex();
+  if (i >= used(a.edges.count)) return;
+  int64_t edge = a.numbers[i];
+  int side = a.eitherSide ? Key(a.sideBase, a.step->number).item(i / a.chunk).bits(0) & 1 : a.side;
+  int reversed = a.flip ? Key(a.directionBase, a.step->epoch).item(edge).bits(0) & 1 : 0;
+  a.rows[i] = a.triples[edge].rows[side ^ reversed];
+  a.relations[i] = a.triples[edge].relation;
+  a.replaced[i] = side ? a.edges.src[i] : a.edges.dst[i];
+  a.sides[i] = side;
+}
 
-__device__ inline void drawByRank(const DrawTargets &a, Group group, const Row &row, Stream stream, int32_t *out) {
+__device__ inline void drawByRank(const DrawTargets &a, const Group &group, const Row &row, Stream stream) {
   RankedRow ranked(row);
   int missing = 0;
-  for (int j = group.lane; j < a.k; j += group.size) {
-    int64_t rank = rankOf(j, ranked.allowed(), a.replace, stream, stream.bits(j));
-    out[j] = rank == MISSING ? MISSING : ranked.nthTarget(rank);
+  for (int j = group.lane; j < a.groups.k; j += group.size) {
+    int64_t rank = rankOf(j, ranked.allowed(), a.groups.replace, stream, stream.bits(j));
+    group.out[j] = rank == MISSING ? MISSING : ranked.nthTarget(rank);
     missing += rank == MISSING;
   }
   if (missing) atomicAdd(atomic64(a.missing), missing);
 }
 
-// Adds a value to an open-addressed set of value+1, and returns whether it was new.
-__device__ inline bool insert(int32_t *set, int64_t len, int32_t value) {
-  for (int64_t at = mix(value) & (len - 1);; at = (at + 1) & (len - 1)) {
-    int32_t found = atomicCAS(set + at, 0, value + 1);
-    if (found == 0 || found == value + 1) return found == 0;
-  }
-}
-
-// The whole warp calls this, and groups with nothing to draw pass a wanted of 0. In
-// each round a group makes as many trials as it lacks negatives, so it keeps exactly
-// those that making them one at a time would.
-__device__ inline void drawByRejection(const DrawTargets &a, Group group, const Row &row, Stream stream, int wanted, int32_t *out) {
-  int32_t *seen = nullptr;
-  if (a.seen && wanted > 0) {
-    seen = a.seen + threadIndex() / WARP * a.seenLen;
-    for (int64_t i = laneIndex(); i < a.seenLen; i += WARP) seen[i] = 0;
-  }
-  int kept = 0;
-  for (uint64_t trial = 0; __any_sync(ALL_LANES, kept < wanted);) {
-    __syncwarp();  // what other lanes wrote to out and seen
-    int trials = min(wanted - kept, group.size);
-    int32_t target = MISSING;
-    if (group.lane < trials) {
-      int32_t slot = stream.below(trial + group.lane, row.width);
-      if (!row.bars(slot)) target = row.target(slot);
-    }
-    bool keep = target != MISSING;
-    if (!a.replace) {
-      keep &= (__match_any_sync(ALL_LANES, target) & group.lanes & lanesBelow()) == 0;
-      if (seen) {
-        keep = keep && insert(seen, a.seenLen, target);
-      } else {
-        for (int j = 0; keep && j < kept; j++) keep = out[j] != target;
-      }
-    }
-    unsigned keepers = __ballot_sync(ALL_LANES, keep) & group.lanes;
-    if (keep) out[kept + __popc(keepers & lanesBelow())] = target;
-    kept += __popc(keepers);
-    trial += trials;
-  }
-  __syncwarp();
-}
-
 KERNEL(DrawTargets) {
   int64_t sources = used(a.sourceCount);
-  if (threadIndex() == 0) *a.outCount = sources * a.k;
+  if (threadIndex() == 0) *a.outCount = sources * a.groups.k;
   Key key(a.drawBase, a.step->number);
-  Group group(a.groupBits);
-  for (int64_t warpStart = threadIndex() - laneIndex(); warpStart >> a.groupBits < sources; warpStart += gridThreads()) {
-    int64_t i = (warpStart + laneIndex()) >> a.groupBits;
-    bool spare = i >= sources;
-    Row row(a.space, a.sources[spare ? sources - 1 : i]);
-    Stream stream = key.item(i);
-    int32_t *out = a.out + i * a.k;
-    bool crowded = row.crowded(a.k);
-    if (!spare && crowded) drawByRank(a, group, row, stream, out);
-    drawByRejection(a, group, row, stream, spare || crowded ? 0 : a.k, out);
-  }
+  forEachGroup(a.groups, sources, a.out, [&](Group &group) {
+    Row row(a.space, a.sources[group.item]);
+    Stream stream = key.item(group.item);
+    bool crowded = row.crowded(a.groups.k);
+    if (!group.spare && crowded) drawByRank(a, group, row, stream);
+    group.drawByRejection(group.spare || crowded ? 0 : a.groups.k, UINT64_MAX, [&](uint64_t trial) {
+      int32_t slot = stream.below(trial, row.width);
+      return row.bars(slot) ? MISSING : row.target(slot);
+    });
+  });
 }
 
 KERNEL(DrawPairs) {

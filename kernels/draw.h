@@ -23,20 +23,44 @@ typedef struct PickEdges {
   int64_t edges;
   int32_t flip;
   Pairs out;
+  PTR(int64_t) numbers;
 } PickEdges;
 
-// A group of 2^groupBits lanes, at most a warp, serves each source.
+// op.Triple.
+typedef struct Triple {
+  int32_t relation, rows[2];
+} Triple;
+
+typedef struct PickRows {
+  PTR(const Step) step;
+  uint64_t sideBase, directionBase;
+  Pairs edges;
+  PTR(const int64_t) numbers;
+  PTR(const Triple) triples;
+  int32_t flip, eitherSide, side, chunk;
+  PTR(int32_t) rows;
+  PTR(int32_t) relations;
+  PTR(int32_t) replaced;
+  PTR(uint8_t) sides;
+} PickRows;
+
+// How lanes share out items that each want k negatives. A group of 2^groupBits lanes, at most
+// a warp, serves an item.
+typedef struct Groups {
+  int32_t k, replace, groupBits;
+  // For more distinct negatives than a warp has lanes, a hash set of seenLen entries
+  // for each warp of the grid; otherwise null.
+  PTR(int32_t) seen;
+  int64_t seenLen;
+} Groups;
+
 typedef struct DrawTargets {
   PTR(const Step) step;
   uint64_t drawBase;
   Space space;
   PTR(const int32_t) sources;
   Count sourceCount;
-  int32_t k, replace, groupBits;
-  // For more distinct negatives than a warp has lanes, a hash set of seenLen entries
-  // for each warp of the grid; otherwise null.
-  PTR(int32_t) seen;
-  int64_t seenLen;
+  Groups groups;
   PTR(int32_t) out;
   PTR(int64_t) outCount;
   PTR(int64_t) missing;

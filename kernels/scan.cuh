@@ -78,3 +78,19 @@ __device__ inline int64_t placeKept(const Scan &scan, int tile, const bool (&kee
 __device__ inline bool endsScan(int tile, int64_t items) {
   return tile == tilesFor(items) - 1 && threadIdx.x == BLOCK_THREADS - 1;
 }
+
+// Calls put(at, place) for each of n items that is kept, and sets their count unless n is 0.
+// It must be all that a kernel does, on a grid with a block for each tile.
+template <class Keeps, class Put> __device__ inline void compact(const Scan &scan, int64_t n, int64_t *count, Keeps keeps, Put put) {
+  if (blockIdx.x >= tilesFor(n)) return;
+  int tile = takeTile(scan.words), place[TILE_ITEMS];
+  bool keep[TILE_ITEMS];
+#pragma unroll
+  for (int i = 0; i < TILE_ITEMS; i++) keep[i] = tileItem(tile, i) < n && keeps(tileItem(tile, i));
+  int64_t kept = placeKept(scan, tile, keep, place);
+#pragma unroll
+  for (int i = 0; i < TILE_ITEMS; i++) {
+    if (keep[i]) put(tileItem(tile, i), place[i]);
+  }
+  if (endsScan(tile, n)) *count = kept;
+}

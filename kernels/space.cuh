@@ -21,6 +21,22 @@ struct Row {
     return space.poolSize ? space.poolNodes[space.poolStart[source] + slot] : slot;
   }
 
+  __device__ int64_t firstSlot() const { return space.poolSize ? space.poolStart[source] : 0; }
+
+  // Returns the slot that stands for a node, or MISSING.
+  __device__ int32_t slot(int32_t node) const {
+    if (!space.poolSize) return node;
+    const int32_t *pool = space.poolNodes + firstSlot();
+    int32_t at = firstWhere(0, width, [&](int32_t j) { return pool[j] >= node; });
+    return at < width && pool[at] == node ? at : MISSING;
+  }
+
+  // Returns a node's slot if that is allowed, and otherwise MISSING.
+  __device__ int32_t allowedSlot(int32_t node) const {
+    int32_t at = slot(node);
+    return at == MISSING || bars(at) ? MISSING : at;
+  }
+
   // op.HostSpace.Listed, with op.RowFilter.
   __device__ bool listed(int32_t slot) const {
     if (degree == 0) return false;

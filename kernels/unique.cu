@@ -11,6 +11,7 @@ struct Place {
   }
   __device__ bool inUse() const { return at < used(part->count); }
   __device__ int32_t id() const { return part->ids[at]; }
+  __device__ uint64_t tree() const { return part->trees ? part->trees[at] : part->perTree ? at / part->perTree : 0; }
   __device__ void setPosition(int32_t position) const { part->positions[at] = position; }
 };
 
@@ -56,7 +57,7 @@ KERNEL(ListIDs) {
   Place place(a.in, i);
   int32_t id = place.inUse() ? place.id() : MISSING;
   if (id == MISSING && place.inUse()) place.setPosition(MISSING);
-  a.out.keys[i] = id == MISSING ? a.limit : id;
+  a.out.keys[i] = id == MISSING ? a.limit : place.tree() << a.idBits | id;
   a.out.positions[i] = i;
 }
 
@@ -77,8 +78,36 @@ KERNEL(NumberRuns) {
   for (int i = 0; i < TILE_ITEMS; i++) {
     if (keys[i] == a.limit) continue;
     int32_t position = runsBefore[i] + startsRun[i] - 1;
-    if (startsRun[i]) a.nodes[position] = keys[i];
+    if (startsRun[i]) a.nodes[position] = keys[i] & ((1ull << a.idBits) - 1);
+    if (startsRun[i] && a.nodeTrees) a.nodeTrees[position] = keys[i] >> a.idBits;
     Place(a.in, a.sorted.positions[tileItem(tile, i)]).setPosition(position);
   }
   if (endsScan(tile, n)) *a.nodeCount = runs;
+}
+
+__device__ inline int64_t usedBefore(const Parts &in, const Part *end) {
+  int64_t sum = 0;
+  for (const Part *part = in.parts; part < end; part++) sum += used(part->count);
+  return sum;
+}
+
+KERNEL(NumberKnown) {
+  if (threadIndex() == 0) *a.first = usedBefore(a.known, a.known.parts + a.known.len);
+  Place place(a.known, threadIndex());
+  if (place.inUse()) a.numbers[place.id()] = usedBefore(a.known, place.part) + place.at + 1;
+}
+
+KERNEL(NumberFresh) {
+  compact(
+      a.scan, used(a.count), a.freshCount, [&](int64_t at) { return a.numbers[at] == 0; },
+      [&](int64_t at, int place) {
+        a.numbers[at] = *a.first + place + 1;
+        a.fresh[place] = a.nodes[at];
+        if (a.trees) a.freshTrees[place] = a.trees[at];
+      });
+}
+
+KERNEL(Renumber) {
+  Place place(a.in, threadIndex());
+  if (place.inUse()) place.setPosition(a.numbers[place.id()] - 1);
 }

@@ -9,6 +9,8 @@ typedef struct Part {
   PTR(int32_t) positions;
   Count count;
   int64_t first;
+  PTR(const int32_t) trees;
+  int64_t perTree;
 } Part;
 
 typedef struct Parts {
@@ -43,18 +45,47 @@ typedef struct LookUpIDs {
   PTR(int32_t) nodes;
 } LookUpIDs;
 
-// Lists every place of the parts. Those that are unused or missing get the key limit.
+// Lists every place of the parts, with the key tree<<idBits|id. Those that are unused or
+// missing get the key limit.
 typedef struct ListIDs {
   Parts in;
   uint64_t limit;
+  int32_t idBits;
   Keyed out;
 } ListIDs;
 
 typedef struct NumberRuns {
   Parts in;
   uint64_t limit;
+  int32_t idBits;
   Keyed sorted;
   Scan scan;
   PTR(int32_t) nodes;
+  PTR(int32_t) nodeTrees;
   PTR(int64_t) nodeCount;
 } NumberRuns;
+
+// op.Reach is the next three. Their numbers has each node's number plus one, by its position
+// in the union.
+typedef struct NumberKnown {
+  Parts known;
+  PTR(int32_t) numbers;  // zeroed
+  PTR(int64_t) first;
+} NumberKnown;
+
+typedef struct NumberFresh {
+  PTR(const int32_t) nodes;
+  PTR(const int32_t) trees;
+  Count count;
+  PTR(const int64_t) first;
+  Scan scan;
+  PTR(int32_t) numbers;
+  PTR(int32_t) fresh;
+  PTR(int32_t) freshTrees;
+  PTR(int64_t) freshCount;
+} NumberFresh;
+
+typedef struct Renumber {
+  Parts in;
+  PTR(const int32_t) numbers;
+} Renumber;
