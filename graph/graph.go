@@ -9,7 +9,6 @@ package graph
 import (
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 )
 
@@ -88,6 +87,8 @@ type Graph struct {
 	selfLoops int64
 	workers   int
 
+	partByTime bool
+
 	fingerprintOnce sync.Once
 	fingerprint     string
 }
@@ -141,36 +142,17 @@ func (g *Graph) Neighbors(u int32) []int32 {
 	return g.neighbors[g.offsets[u]:g.offsets[u+1]:g.offsets[u+1]]
 }
 
-// Related returns the targets that source u has under one relation, ascending.
-// A plain graph has all of its edges under relation 0.
-func (g *Graph) Related(u, relation int32) []int32 {
-	row := g.Neighbors(u)
-	if len(row) == 0 || relation < 0 || int(relation) >= max(1, g.relations) {
-		return nil
+// AsPartByTime returns the same edges, marked as one part of a split by time. Neighbourhoods over
+// such a graph are temporal by default.
+func (g *Graph) AsPartByTime() *Graph {
+	return &Graph{
+		shape: g.shape, offsets: g.offsets, neighbors: g.neighbors, columns: g.columns, selfLoops: g.selfLoops, workers: g.workers,
+		partByTime: true,
 	}
-	if g.relations == 0 {
-		return row
-	}
-	relations := g.columns.Relation[g.offsets[u]:g.offsets[u+1]]
-	from, _ := slices.BinarySearch(relations, relation)
-	to, _ := slices.BinarySearch(relations, relation+1)
-	return row[from:to:to]
 }
 
-// Has reports whether there is an edge from u to v, under any relation.
-func (g *Graph) Has(u, v int32) bool {
-	for row := g.Neighbors(u); len(row) > 0; {
-		run := row
-		if g.relations > 0 {
-			run = g.Related(u, g.columns.Relation[g.offsets[u+1]-int64(len(row))])
-		}
-		if _, found := slices.BinarySearch(run, v); found {
-			return true
-		}
-		row = row[len(run):]
-	}
-	return false
-}
+// IsPartByTime reports whether g came from AsPartByTime.
+func (g *Graph) IsPartByTime() bool { return g.partByTime }
 
 // Transpose builds the graph whose rows list each target's sources, with the
 // same columns. An undirected graph is its own transpose.

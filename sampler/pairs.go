@@ -52,7 +52,7 @@ func NewPairSampler(g *graph.Graph, negatives Negatives, options Options) (*Pair
 	}
 	resident := new(op.Resident)
 	s := new(PairSampler)
-	if s.recipe, err = NewRecipe(resident, g, negatives, options); err != nil {
+	if s.recipe, err = NewRecipe(resident, g, nil, negatives, options); err != nil {
 		return nil, err
 	}
 	if s.pipeline, err = pipeline.New(config, resident, s.record); err != nil {
@@ -63,7 +63,7 @@ func NewPairSampler(g *graph.Graph, negatives Negatives, options Options) (*Pair
 
 func (s *PairSampler) record(plan *pipeline.Plan) *pairSlot {
 	slot := new(pairSlot)
-	drawn := s.recipe.Record(plan, op.List[int32]{})
+	drawn := s.recipe.Record(plan, Positives{})
 	pipeline.Deliver(plan, drawn.Src, &slot.host.Src, &slot.onDevice.Src)
 	pipeline.Deliver(plan, drawn.Dst, &slot.host.Dst, &slot.onDevice.Dst)
 	plan.Then(func() error {

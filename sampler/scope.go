@@ -3,43 +3,41 @@ package sampler
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
 
-// Scope narrows the pairs that negatives come from, for the parts of a split. The
-// zero value is every pair.
+// Scope narrows the pairs that negatives come from. The zero value is every pair.
 type Scope struct {
-	// Candidates lists, for each node type and in ascending order, the only nodes
-	// that may be drawn. It is nil for all nodes.
+	// Candidates lists, in ascending order, the only nodes that may be drawn: one list, or for
+	// a bipartite graph the sources and then the targets. It is nil for all nodes.
 	Candidates [][]int32
 	// Half is 0 for all pairs, or 1 or 2 for one of two fixed halves of them. A pair
 	// and its mirror are in the same half whatever the seed, so validation negatives
 	// from one half are never test negatives from the other.
 	Half int
+	// Types divides the nodes of a graph that is not bipartite into ranges, by the first node of
+	// each. A negative then has the type of the node that it replaces.
+	Types []int32
 }
 
-func (s Scope) whole() bool { return s.Candidates == nil && s.Half == 0 }
-
-// nodeCounts returns the number of nodes of each type: one number, or for a
-// bipartite graph the sources and then the targets.
-func nodeCounts(g *graph.Graph) []int {
-	if g.Kind() == graph.Bipartite {
-		return []int{g.Sources(), g.Targets()}
-	}
-	return []int{g.Sources()}
-}
+func (s Scope) whole() bool { return s.Candidates == nil && s.Half == 0 && s.Types == nil }
 
 func (s Scope) validate(g *graph.Graph) error {
 	if s.Half < 0 || s.Half > 2 {
 		return fmt.Errorf("the setting Half is %d, and must be 0, 1 or 2", s.Half)
 	}
+	if s.Types != nil && (g.Kind() == graph.Bipartite || len(s.Types) == 0 || s.Types[0] != 0 ||
+		!slices.IsSorted(s.Types) || int(slices.Max(s.Types)) > g.Sources()) {
+		return fmt.Errorf("the setting Types must ascend from 0 to at most %d, in a graph that is not bipartite", g.Sources())
+	}
 	if s.Candidates == nil {
 		return nil
 	}
-	counts := nodeCounts(g)
+	counts := g.Network().Nodes
 	if len(s.Candidates) != len(counts) {
 		return errors.New("the setting Candidates needs one list for each node type")
 	}
@@ -54,16 +52,29 @@ func (s Scope) validate(g *graph.Graph) error {
 	return nil
 }
 
-// members returns which of a type's count nodes are candidates.
-func (s Scope) members(nodeType, count int) []bool {
-	members := make([]bool, count)
-	if s.Candidates == nil {
-		for i := range members {
-			members[i] = true
-		}
-		return members
+func (s Scope) typeOf(node int32) int32 {
+	after, _ := slices.BinarySearch(s.Types, node+1)
+	return int32(max(0, after-1))
+}
+
+// candidates returns those at the Head, or else at the tail, or nil for all nodes.
+func (s Scope) candidates(side int) []int32 {
+	switch {
+	case s.Candidates == nil:
+		return nil
+	case side == Head:
+		return append([]int32{}, s.Candidates[0]...)
 	}
-	for _, node := range s.Candidates[min(nodeType, len(s.Candidates)-1)] {
+	return append([]int32{}, s.Candidates[len(s.Candidates)-1]...)
+}
+
+// members returns which of count nodes are candidates at a side.
+func (s Scope) members(side, count int) []bool {
+	if s.Candidates == nil {
+		return slices.Repeat([]bool{true}, count)
+	}
+	members := make([]bool, count)
+	for _, node := range s.candidates(side) {
 		members[node] = true
 	}
 	return members
@@ -71,60 +82,55 @@ func (s Scope) members(nodeType, count int) []bool {
 
 // colour sorts nodes into two classes of equal size. Half 1 is the pairs within a
 // class and half 2 the pairs across.
-func (s Scope) colour(node int32) int {
+func (s Scope) colour(node int32) int32 {
 	if s.Half == 0 {
 		return 0
 	}
-	return int((rng.Mix(uint64(node>>1)+1) ^ uint64(node)) & 1)
+	return int32((rng.Mix(uint64(node>>1)+1) ^ uint64(node)) & 1)
 }
 
-// space returns the negatives of a graph. With onlyCandidateSources, other sources
-// have none.
-func (s Scope) space(g *graph.Graph, selfLoops, onlyCandidateSources bool) op.HostSpace {
-	offsets, targets := g.CSR()
-	space := op.HostSpace{
-		Sources: g.Sources(), Targets: g.Targets(), Offsets: offsets, Barred: targets,
-		BarSelf: !selfLoops && g.Kind() != graph.Bipartite,
-	}
+func (s Scope) poolOf(node int32) int32 { return 2*s.typeOf(node) + s.colour(node) }
+
+// narrow gives each row the pool of the nodes in scope, and restates its barred nodes as slots of
+// that pool. Drawing then needs no further test, and counts stay exact. With onlyCandidateSources,
+// other sources have no negatives.
+func (s Scope) narrow(whole *space, side int, onlyCandidateSources bool) *space {
 	if s.whole() {
-		return space
+		return whole
 	}
-	return s.narrow(&space, onlyCandidateSources)
-}
-
-// narrow gives each source the pool of the targets in scope, and restates its
-// barred targets as slots of that pool. Drawing then needs no further test, and
-// counts stay exact.
-func (s Scope) narrow(whole *op.HostSpace, onlyCandidateSources bool) op.HostSpace {
-	isSource, isTarget := s.members(0, whole.Sources), s.members(1, whole.Targets)
-	var pools [2][]int32
-	slotOf := make([]int32, whole.Targets)
+	isTarget := s.members(side, whole.Targets)
+	pools, slotOf := make([][]int32, 2*max(1, len(s.Types))), make([]int32, whole.Targets)
 	for target := range int32(whole.Targets) {
 		if isTarget[target] {
-			pool := &pools[s.colour(target)]
+			pool := &pools[s.poolOf(target)]
 			slotOf[target] = int32(len(*pool))
 			*pool = append(*pool, target)
 		}
 	}
-	narrow := op.HostSpace{
-		Sources: whole.Sources, Targets: whole.Targets,
-		Offsets:   make([]int64, whole.Sources+1),
-		Barred:    []int32{},
-		PoolNodes: append(append([]int32{}, pools[0]...), pools[1]...),
-		PoolStart: make([]int32, whole.Sources),
-		PoolSize:  make([]int32, whole.Sources),
+	narrow := &space{keys: whole.keys, pools: []int32{0}, HostSpace: op.HostSpace{
+		Sources: whole.Sources, Targets: whole.Targets, Offsets: make([]int64, whole.Sources+1), Barred: []int32{},
+		PoolNodes: []int32{}, PoolStart: make([]int32, whole.Sources), PoolSize: make([]int32, whole.Sources),
+	}}
+	for _, pool := range pools {
+		narrow.PoolNodes = append(narrow.PoolNodes, pool...)
+		narrow.pools = append(narrow.pools, int32(len(narrow.PoolNodes)))
 	}
-	for source := range int32(whole.Sources) {
-		if isSource[source] || !onlyCandidateSources {
-			colour := s.colour(source) ^ s.Half/2
-			narrow.PoolStart[source], narrow.PoolSize[source] = int32(colour*len(pools[0])), int32(len(pools[colour]))
-			for target := range whole.Row(source).AllBarred {
-				if isTarget[target] && s.colour(target) == colour {
+	var isSource []bool
+	if onlyCandidateSources {
+		isSource = s.members(Head, whole.Sources)
+	}
+	for row := range int32(whole.Sources) {
+		if isSource == nil || isSource[row] {
+			key := whole.key(row)
+			pool := 2*key.nodeType + (s.colour(key.node) ^ int32(s.Half/2))
+			narrow.PoolStart[row], narrow.PoolSize[row] = narrow.pools[pool], int32(len(pools[pool]))
+			for target := range whole.Row(row).AllBarred {
+				if isTarget[target] && s.poolOf(target) == pool {
 					narrow.Barred = append(narrow.Barred, slotOf[target])
 				}
 			}
 		}
-		narrow.Offsets[source+1] = int64(len(narrow.Barred))
+		narrow.Offsets[row+1] = int64(len(narrow.Barred))
 	}
 	return narrow
 }

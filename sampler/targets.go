@@ -12,8 +12,8 @@ import (
 	"github.com/edgefeed/edgefeed/internal/pipeline"
 )
 
-// TargetSampler draws Uniform negatives for the caller's own positives. It is
-// safe for concurrent use.
+// TargetSampler draws negatives for the caller's own sources: any that depend on the
+// source alone. It is safe for concurrent use.
 type TargetSampler struct {
 	recipe *Recipe
 	config pipeline.Config
@@ -27,14 +27,14 @@ type TargetSampler struct {
 // time in proportion to its edges; keep the sampler for further draws.
 func NewTargetSampler(g *graph.Graph, negatives Negatives, options Options) (*TargetSampler, error) {
 	if negatives.global {
-		return nil, errors.New("a TargetSampler draws Uniform negatives; use a PairSampler for Global ones")
+		return nil, errors.New("a TargetSampler draws negatives for each source; use a PairSampler for Global ones")
 	}
 	config, err := options.pipeline()
 	if err != nil {
 		return nil, err
 	}
 	s := &TargetSampler{config: config, resident: new(op.Resident)}
-	if s.recipe, err = NewRecipe(s.resident, g, negatives, options); err != nil {
+	if s.recipe, err = NewRecipe(s.resident, g, nil, negatives, options); err != nil {
 		return nil, err
 	}
 	if err := s.resident.Load(config.Device); err != nil {
@@ -58,7 +58,7 @@ func (s *TargetSampler) Draw(ctx context.Context, step int64, sources []int32) (
 	input := new(op.Resident)
 	held := op.Full(op.Hold(input, sources))
 	lists, err := runOnce(ctx, s.config, input, step, func(plan *pipeline.Plan) []op.List[int32] {
-		return []op.List[int32]{s.recipe.Record(plan, held).Dst}
+		return []op.List[int32]{s.recipe.Record(plan, Positives{Pairs: op.Pairs{Src: held}}).Dst}
 	})
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (s *TargetSampler) check(step int64, sources []int32) error {
 	if err := checkStep(step); err != nil {
 		return err
 	}
-	if total := int64(len(sources)) * int64(s.recipe.negatives.count); total > op.MaxLen {
+	if total := int64(len(sources)) * int64(s.recipe.negatives.Count()); total > op.MaxLen {
 		return fmt.Errorf("asked for %d negatives in one call; the most is %d", total, op.MaxLen)
 	}
 	for i, source := range sources {
@@ -78,7 +78,7 @@ func (s *TargetSampler) check(step int64, sources []int32) error {
 			return fmt.Errorf("sources[%d] is %d, but the graph has %d sources", i, source, s.recipe.host.Sources)
 		}
 	}
-	return s.recipe.CheckSources(slices.Values(sources))
+	return s.recipe.own.check(slices.Values(sources))
 }
 
 // Close frees the sampler's memory, once the draws in progress have returned.

@@ -102,7 +102,7 @@ func (c *candidates) nthFree(rank int64, taken []int32) (slot int32, passed int6
 		}
 		for _, slot := range ends {
 			if c.kind == op.ByPath {
-				if slot = c.space.Slot(c.row, slot); slot == op.Missing || barred(c.space, c.row, slot) {
+				if slot = c.space.AllowedSlot(c.row, slot); slot == op.Missing {
 					continue
 				}
 			}

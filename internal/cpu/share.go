@@ -93,7 +93,7 @@ func (s sharedSet) markHits(hits []uint8, space *op.HostSpace, row int32) {
 		return
 	}
 	for column, node := range s.nodes {
-		if slot := space.Slot(row, node); slot == op.Missing || barred(space, row, slot) {
+		if space.AllowedSlot(row, node) == op.Missing {
 			hits[column] = 1
 		}
 	}

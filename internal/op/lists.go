@@ -32,12 +32,13 @@ type Join struct {
 	Mask Buf[uint8]
 }
 
-// Joined returns some lists as one. Absent lists, or none, give the absent list.
-func Joined[T any](r Recorder, parts ...List[T]) List[T] {
-	if len(parts) == 0 || !parts[0].Present() {
-		return List[T]{}
+// Joined returns some lists, which together use no more than most values, as one. Absent lists
+// give the absent list, and none an empty one.
+func Joined[T any](r Recorder, most int, parts []List[T]) List[T] {
+	if len(parts) == 0 {
+		return AllocList[T](r, 0)
 	}
-	if len(parts) == 1 {
+	if len(parts) == 1 || !parts[0].Present() {
 		return parts[0]
 	}
 	var join Join
@@ -45,7 +46,7 @@ func Joined[T any](r Recorder, parts ...List[T]) List[T] {
 	for _, part := range parts {
 		join.Parts, room = append(join.Parts, Raw(part)), room+part.Len()
 	}
-	out := AllocList[T](r, room)
+	out := AllocList[T](r, min(room, most))
 	join.Out = Raw(out)
 	r.Join(join)
 	return out

@@ -85,6 +85,15 @@ func (s *HostSpace) Slot(source, node int32) int32 {
 	return slot
 }
 
+// AllowedSlot is Slot, but also gives Missing for a slot that is barred.
+func (s *HostSpace) AllowedSlot(source, node int32) int32 {
+	slot := s.Slot(source, node)
+	if slot == Missing || (slot == source && s.BarSelf) || s.Listed(source, slot) {
+		return Missing
+	}
+	return slot
+}
+
 // FirstSlot returns where a source's slots start among those of all pools.
 func (s *HostSpace) FirstSlot(source int32) int64 {
 	if s.PoolStart == nil {
