@@ -3,6 +3,7 @@ package loader
 import (
 	"github.com/edgefeed/edgefeed/device"
 	"github.com/edgefeed/edgefeed/embedding"
+	"github.com/edgefeed/edgefeed/sampler"
 )
 
 // Header is the part of a batch that is always on the host.
@@ -19,6 +20,29 @@ type Header struct {
 	Missing int64
 	// Faults says, for each table, which indices were sanitized.
 	Faults []embedding.Faults
+
+	// EndTypes has the node types of Src, Dst and Neg. It is nil if Src is of the first
+	// type and the others of the last.
+	EndTypes []int64
+	// Chunk is the number of positives that share each set in Shared, or 0.
+	Chunk int64
+	// NodesPerHop has, for each node type, how many of Nodes the batch started with and
+	// how many each hop added. It is nil without hops.
+	NodesPerHop [][]int64
+}
+
+// The lists whose node types EndTypes has.
+const (
+	srcEnd = iota
+	dstEnd
+	negEnd
+)
+
+func (h *Header) endType(end, nodeTypes int) int {
+	if h.EndTypes != nil {
+		return int(h.EndTypes[end])
+	}
+	return min(end, 1) * (nodeTypes - 1)
 }
 
 // Padding reports whether the batch is an empty one that only keeps this rank in
@@ -30,15 +54,47 @@ func (h *Header) Padding() bool { return h.Step < 0 }
 // node Sources()[Src[i]] to node Targets()[Dst[i]].
 type Batch struct {
 	Header
-	// Nodes has the batch's distinct nodes in ascending order, for each node type:
-	// one list, or for a bipartite graph the sources and then the targets.
+	// Nodes has the batch's distinct nodes for each node type: one list, for a bipartite
+	// graph the sources and then the targets, or those of Neighbors.Over. The nodes that
+	// the batch starts with come first, then those of each hop, each in ascending order.
 	Nodes [][]int32
-	// Src and Dst are the positive edges.
-	Src, Dst []int32
-	// Neg has the targets of the negative edges. With sampler.Uniform(k), those of
-	// positive i are Neg[i×k:(i+1)×k] and share its source. With sampler.Global,
-	// negative j goes from NegSrc[j] to Neg[j]; otherwise NegSrc is nil.
+	// Src and Dst are the positive edges, and Rel their relations if the graph has any.
+	Src, Dst, Rel []int32
+	// Side has sampler.Tail or sampler.Head for each positive: the end that its negatives
+	// replace. It is nil in a graph without relations if all are tails.
+	Side []uint8
+	// Neg has the nodes of the negative edges. With k for each positive, those of
+	// positive i are Neg[i×k:(i+1)×k] and replace its Dst, or as Side says. With
+	// sampler.Global, negative j goes from NegSrc[j] to Neg[j]; otherwise NegSrc is nil.
 	NegSrc, Neg []int32
+	// NegOrigin follows Neg if that is hard or mixed. It has the number of the part that
+	// each was drawn from, counting those that are not shared, or sampler.TopUp or Missing.
+	NegOrigin []int8
+	// Shared has a set of w nodes for each Chunk of positives: first their own ends, with
+	// sampler.InBatch, then those of sampler.Shared. Hits[i×w+j] is 1 if node j of its set
+	// is no negative for positive i, as its own end never is.
+	Shared []int32
+	Hits   []uint8
+	// NegLogProb and SharedLogProb follow Neg and Shared, with sampler.LogProbs.
+	// docs/samplers.md says what each is the probability of.
+	NegLogProb, SharedLogProb []float32
+
+	// A batch of seed nodes has no edges to predict. Seeds are positions in Nodes, Classes
+	// are theirs, and Rows has their places in the loader's list of seeds.
+	Seeds, Classes []int32
+
+	// Edges has the sampled neighbourhoods, for each route.
+	Edges []Edges
+	// With temporal neighbourhoods, Time has that of each positive or seed, and Tree follows
+	// Nodes with the one that each node belongs to. Nodes then repeat from tree to tree.
+	Time []float64
+	Tree [][]int32
+
+	// With Config.FixedShapes, Mask follows Src or Seeds and NodeMask follows Nodes, with 1
+	// for what is real and 0 for filler.
+	Mask     []uint8
+	NodeMask [][]uint8
+
 	// Bags has, for each table, the sanitized bag of each node of the table's type,
 	// in the order of Nodes.
 	Bags embedding.Bags
@@ -57,12 +113,47 @@ type Batch struct {
 	Labels []float32
 }
 
-// Sources returns the nodes that Src and NegSrc refer to.
-func (b *Batch) Sources() []int32 { return b.Nodes[0] }
+// Sources returns the nodes that Src, NegSrc and Seeds refer to.
+func (b *Batch) Sources() []int32 { return b.Nodes[b.SourceType()] }
 
-// Targets returns the nodes that Dst and Neg refer to. They are the same list as
-// Sources unless the graph is bipartite.
-func (b *Batch) Targets() []int32 { return b.Nodes[len(b.Nodes)-1] }
+// Targets returns the nodes that Dst refers to. They are the same list as Sources
+// unless the graph is bipartite.
+func (b *Batch) Targets() []int32 { return b.Nodes[b.TargetType()] }
+
+// SourceType returns the node type of Src, NegSrc and Seeds.
+func (b *Batch) SourceType() int { return b.endType(srcEnd, len(b.Nodes)) }
+
+// TargetType returns the node type of Dst.
+func (b *Batch) TargetType() int { return b.endType(dstEnd, len(b.Nodes)) }
+
+// NegativeType returns the node type of Neg and Shared. That is TargetType unless heads
+// are replaced.
+func (b *Batch) NegativeType() int { return b.endType(negEnd, len(b.Nodes)) }
+
+// Edges is what the hops sampled along one route, hop after hop. Edge j joins the nodes at the
+// positions Node[j], which was expanded, and Neighbor[j].
+type Edges struct {
+	sampler.Route
+	// PerHop counts each hop's edges.
+	PerHop         []int64
+	Node, Neighbor []int32
+	// Rel needs relations, ID needs Neighbors.EdgeIDs, Time a temporal neighbourhood, and Mask
+	// Config.FixedShapes.
+	Rel  []int32
+	ID   []int64
+	Time []float64
+	Mask []uint8
+}
+
+// DeviceEdges is Edges in a GPU's memory.
+type DeviceEdges struct {
+	sampler.Route
+	PerHop              []int64
+	Node, Neighbor, Rel device.Array[int32]
+	ID                  device.Array[int64]
+	Time                device.Array[float64]
+	Mask                device.Array[uint8]
+}
 
 // DeviceBatch is a Batch whose lists are in a GPU's memory.
 type DeviceBatch struct {
@@ -78,4 +169,13 @@ type DeviceBatch struct {
 	Bins          []device.Array[int32]
 	Rows          device.Array[int64]
 	Labels        device.Array[float32]
+
+	Rel, Shared, Seeds, Classes device.Array[int32]
+	Side, Hits, Mask            device.Array[uint8]
+	NegOrigin                   device.Array[int8]
+	NegLogProb, SharedLogProb   device.Array[float32]
+	Time                        device.Array[float64]
+	Tree                        []device.Array[int32]
+	NodeMask                    []device.Array[uint8]
+	Edges                       []DeviceEdges
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/pipeline"
+	"github.com/edgefeed/edgefeed/sampler"
 )
 
 // slot is a batch in its three forms: the buffers that the recipe fills, and the
@@ -31,24 +32,36 @@ type slot struct {
 type madeBatch struct {
 	nodes     []op.List[int32]
 	positives op.Pairs
-	negatives op.Pairs
+	negatives sampler.Drawn
 	bags      embedding.Recorded
 	dense     []op.List[float32]
 	bins      []op.List[int32]
 	rows      op.List[int64]
 	labels    op.List[float32]
+
+	seeds, classes op.List[int32]
+	time           op.List[float64]
+	trees          []op.List[int32]
+	mask           op.List[uint8]
+	nodeMasks      []op.List[uint8]
+	edges          []madeEdges
 }
+
+var (
+	i8, u8   = arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Uint8
+	i32, i64 = arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64
+	f32, f64 = arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64
+)
 
 // columns is the one description of a batch. Its delivery, its copies, its digest
 // and its Arrow record all follow from it.
 func (s *slot) columns() []column {
 	m, b, d := &s.made, s.host, &s.onDevice
-	i32, i64, f32 := arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Float32
 	columns := []column{
-		{name: "epoch", elem: i64, values: scalar{&b.Epoch}},
-		{name: "step", elem: i64, values: scalar{&b.Step}},
-		{name: "next", elem: i64, values: scalar{&b.Next}, dependsOnWorld: true},
-		{name: "missing", elem: i64, values: scalar{&b.Missing}},
+		{name: "epoch", elem: i64, values: scalar{value: &b.Epoch}},
+		{name: "step", elem: i64, values: scalar{value: &b.Step}},
+		{name: "next", elem: i64, values: scalar{value: &b.Next}, dependsOnWorld: true},
+		{name: "missing", elem: i64, values: scalar{value: &b.Missing}},
 	}
 	for t := range b.Nodes {
 		columns = append(columns, listColumn("nodes_"+strconv.Itoa(t), i32, m.nodes[t], &b.Nodes[t], &d.Nodes[t]))
@@ -62,7 +75,7 @@ func (s *slot) columns() []column {
 	for i := range b.Bins {
 		columns = append(columns, s.binsColumn(i))
 	}
-	return append(columns,
+	return append(s.appendSampled(columns),
 		listColumn("rows", i64, m.rows, &b.Rows, &d.Rows),
 		listColumn("labels", f32, m.labels, &b.Labels, &d.Labels),
 		listColumn("src", i32, m.positives.Src, &b.Src, &d.Src),
@@ -83,6 +96,9 @@ func newSlot(b *Batch) *slot {
 	s.made.dense, s.onDevice.Dense = twins(b.Dense)
 	s.made.bins, s.onDevice.Bins = twins(b.Bins)
 	s.made.bags.Pooled, s.onDevice.Pooled = twins(b.Pooled)
+	s.made.trees, s.onDevice.Tree = twins(b.Tree)
+	s.made.nodeMasks, s.onDevice.NodeMask = twins(b.NodeMask)
+	s.made.edges, s.onDevice.Edges = numbered[madeEdges](len(b.Edges)), numbered[DeviceEdges](len(b.Edges))
 	return s
 }
 
@@ -118,9 +134,19 @@ type column struct {
 	}
 }
 
-type scalar struct{ value *int64 }
+type scalar struct {
+	value *int64
+	// optional makes a batch lack the column if it is 0.
+	optional bool
+}
 
-func (s scalar) bytes() []byte        { return mem.Bytes(unsafe.Slice(s.value, 1)) }
+func (s scalar) bytes() []byte {
+	if s.optional && *s.value == 0 {
+		return nil
+	}
+	return mem.Bytes(unsafe.Slice(s.value, 1))
+}
+
 func (scalar) detach()                {}
 func (scalar) deliver(*pipeline.Plan) {}
 
@@ -148,6 +174,8 @@ func (b *Batch) Clone() *Batch {
 	clone := *b
 	clone.Nodes, clone.Dense, clone.Pooled = slices.Clone(b.Nodes), slices.Clone(b.Dense), slices.Clone(b.Pooled)
 	clone.Bins = slices.Clone(b.Bins)
+	clone.Tree, clone.NodeMask, clone.Edges = slices.Clone(b.Tree), slices.Clone(b.NodeMask), slices.Clone(b.Edges)
+	clone.NodesPerHop = slices.Clone(b.NodesPerHop)
 	for _, c := range clone.columns() {
 		c.values.detach()
 	}

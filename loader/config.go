@@ -3,25 +3,29 @@ package loader
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/edgefeed/edgefeed/device"
 	"github.com/edgefeed/edgefeed/embedding"
 	"github.com/edgefeed/edgefeed/graph"
-	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/sampler"
 )
 
 // Config describes the batches and how to make them. Only BatchSize is required.
 //
-// The settings down to Half decide what the batches are. Rank and World decide
+// The settings down to Types decide what the batches are. Rank and World decide
 // which of them this process gets, and the rest only how fast.
 type Config struct {
 	// BatchSize is the number of positive edges in a batch. An epoch's last batch
 	// has what is left.
 	BatchSize int
-	// Negatives is sampler.Uniform(k) or sampler.Global(n); the zero value is none.
+	// Negatives is sampler.Uniform(k) or another of that package's; the zero value is none.
 	Negatives sampler.Negatives
+	// Neighbors adds sampled neighbourhoods, for a graph neural network.
+	Neighbors sampler.Neighborhood
+	// FixedShapes gives each list the same length in every batch, for compilers: the most that
+	// it could need. Masks tell the filler, which refers to a last node of each type that is
+	// there for the purpose.
+	FixedShapes bool
 	// Tables have bags for the nodes. Their arrays are not copied on the CPU, and
 	// must not change while the loader is open.
 	Tables []embedding.Table
@@ -40,10 +44,11 @@ type Config struct {
 	// include the positives, and nil means just those. Set it to the whole graph to
 	// stream a validation or test part.
 	Known *graph.Graph
-	// Candidates and Half narrow the pairs that negatives come from; see
+	// Candidates, Half and Types narrow the pairs that negatives come from; see
 	// sampler.Scope.
 	Candidates [][]int32
 	Half       int
+	Types      []int32
 
 	// Rank is this process's number among World that share each epoch. A World of 0
 	// means 1.
@@ -72,25 +77,19 @@ func (c *Config) validate(g *graph.Graph) error {
 		return errors.New("the graph is nil")
 	case g.Edges() == 0:
 		return errors.New("the graph has no edges to make batches of")
-	case c.Shuffle != Shuffle{}:
-		return errors.New("the setting Shuffle is for sample tables; a graph's edges are always fully shuffled")
 	}
 	if err := c.validateSizes(); err != nil {
 		return err
-	}
-	// Floats, because absurd settings would overflow.
-	positives, negatives := float64(c.positives(g)), float64(c.Negatives.Count())
-	ids := positives * (2 + negatives)
-	if c.Negatives.IsGlobal() {
-		ids = 2 * (positives + negatives)
-	}
-	if ids > op.MaxLen {
-		return fmt.Errorf("a batch would have %.0f ids and can hold at most %d: %s", ids, op.MaxLen, shrinkAdvice)
 	}
 	if c.Known != nil && c.Known != g {
 		return checkCovers(c.Known, g)
 	}
 	return nil
+}
+
+// forLinks reports whether any setting is in use that only edges to predict have.
+func (c *Config) forLinks() bool {
+	return c.Negatives.Count() != 0 || c.Negatives.IsShared() || c.Known != nil || c.Candidates != nil || c.Half != 0 || c.Types != nil
 }
 
 // validateSizes checks the settings that every source has.
@@ -107,26 +106,27 @@ func (c *Config) validateSizes() error {
 	return nil
 }
 
-const shrinkAdvice = "lower BatchSize (--batch), Negatives (--negatives) or Prefetch (--prefetch)"
-
-// positives returns the most positive edges in a batch.
-func (c *Config) positives(g *graph.Graph) int { return int(min(int64(c.BatchSize), g.Edges())) }
+const shrinkAdvice = "lower BatchSize (--batch), Negatives (--negatives), the fan-out (--fanout) or Prefetch (--prefetch)"
 
 // checkCovers makes sure that filtering against known cannot let a positive through.
 func checkCovers(known, positives *graph.Graph) error {
-	if known.Kind() != positives.Kind() || known.Sources() != positives.Sources() || known.Targets() != positives.Targets() {
-		return fmt.Errorf("the setting Known is a %v graph of %d × %d nodes, but the positives are a %v one of %d × %d",
-			known.Kind(), known.Sources(), known.Targets(), positives.Kind(), positives.Sources(), positives.Targets())
+	if err := checkSameNodes("the setting Known", known, positives); err != nil {
+		return err
 	}
-	for source := range int32(positives.Sources()) {
-		row := known.Neighbors(source)
-		for _, target := range positives.Neighbors(source) {
-			at, found := slices.BinarySearch(row, target)
-			if !found {
-				return fmt.Errorf("the setting Known lacks the positive edge (%d, %d), which could then be drawn as a negative", source, target)
-			}
-			row = row[at+1:]
+	for _, edge := range positives.All {
+		if _, found := known.Find(edge.Source, positives.Relation(edge.Entry), edge.Target); !found {
+			return fmt.Errorf("the setting Known lacks the positive edge (%d, %d), which could then be drawn as a negative", edge.Source, edge.Target)
 		}
+	}
+	return nil
+}
+
+func checkSameNodes(name string, other, positives *graph.Graph) error {
+	shape := func(g *graph.Graph) string {
+		return fmt.Sprintf("%v graph of %d × %d nodes and %d relations", g.Kind(), g.Sources(), g.Targets(), g.Relations())
+	}
+	if shape(other) != shape(positives) {
+		return fmt.Errorf("%s is a %s, but the positives are a %s", name, shape(other), shape(positives))
 	}
 	return nil
 }

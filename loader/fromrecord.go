@@ -45,6 +45,8 @@ func emptyBatch(schema *arrow.Schema) *Batch {
 	return &Batch{
 		Nodes: numbered[[]int32](count("nodes_")), Dense: numbered[[]float32](count("dense_")), Pooled: numbered[[]float32](count("pooled_")),
 		Bins: numbered[[]int32](count("bins_")),
+		Tree: numbered[[]int32](count("tree_")), NodeMask: numbered[[]uint8](count("node_mask_")), Edges: numbered[Edges](count("edge_node_")),
+		Header: Header{NodesPerHop: numbered[[]int64](count("nodes_per_hop_"))},
 	}
 }
 
@@ -69,5 +71,5 @@ func (c column) bytesOf(row arrow.Array) (data []byte, ok bool) {
 	return row.Data().Buffers()[1].Bytes()[(offset+from)*width : (offset+to)*width], true
 }
 
-func (s scalar) attach(data []byte)  { copy(s.bytes(), data) }
+func (s scalar) attach(data []byte)  { copy(scalar{value: s.value}.bytes(), data) }
 func (l list[T]) attach(data []byte) { *l.host = mem.Cast[T](data) }

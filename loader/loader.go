@@ -39,9 +39,6 @@ func New(g *graph.Graph, config Config) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := recipe.checkSources(g); err != nil {
-		return nil, err
-	}
 	l := &Loader{
 		shape: epochShape{g.Edges(), int64(recipe.batchSize)},
 		rank:  int64(config.Rank), world: int64(max(config.World, 1)),

@@ -57,8 +57,8 @@ func newSampleRecipe(samples *embedding.Samples, config *Config) (r *sampleRecip
 	switch {
 	case samples == nil || samples.Len < 1:
 		return nil, errors.New("the sample table has no rows to make batches of")
-	case config.Negatives.Count() != 0 || config.Known != nil || config.Candidates != nil || config.Half != 0 || config.Dense != nil:
-		return nil, errors.New("the settings Negatives, Known, Candidates, Half and Dense are for graphs, not for sample tables")
+	case config.forLinks() || config.Neighbors.Fanout != nil || config.Dense != nil || config.FixedShapes:
+		return nil, errors.New("the settings Negatives, Known, Candidates, Half, Types, Neighbors, Dense and FixedShapes are for graphs, not for sample tables")
 	}
 	if err := config.validateSizes(); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/mem"
+	"github.com/edgefeed/edgefeed/sampler"
 )
 
 const (
@@ -92,13 +93,8 @@ func describeLazily(g *graph.Graph, config Config) func() map[string]string {
 // describe lists everything that decides the batches. A setting that is not in use
 // has no entry, so that adding settings leaves existing tokens valid.
 func describe(g *graph.Graph, config *Config) map[string]string {
-	settings := map[string]string{
-		"sampling version": fmt.Sprint(samplingVersion),
-		"graph":            describeGraph(g),
-		"batch size":       fmt.Sprint(config.BatchSize),
-		"negatives":        config.Negatives.String(),
-		"seed":             fmt.Sprint(config.Seed),
-	}
+	settings := describeNodes(config)
+	settings["graph"], settings["negatives"] = describeGraph(g), config.Negatives.String()
 	if config.Known != nil && config.Known.Fingerprint() != g.Fingerprint() {
 		settings["known edges"] = describeGraph(config.Known)
 	}
@@ -108,8 +104,44 @@ func describe(g *graph.Graph, config *Config) map[string]string {
 	if config.Half != 0 {
 		settings["half"] = fmt.Sprint(config.Half)
 	}
+	if config.Types != nil {
+		settings["node types"] = fmt.Sprint(config.Types)
+	}
+	return settings
+}
+
+// describeNodes is the part of describe that batches of seed nodes have too.
+func describeNodes(config *Config) map[string]string {
+	settings := map[string]string{
+		"sampling version": fmt.Sprint(samplingVersion),
+		"batch size":       fmt.Sprint(config.BatchSize),
+		"seed":             fmt.Sprint(config.Seed),
+	}
+	describeNeighbors(settings, config)
 	describeTables(settings, config)
 	return settings
+}
+
+func describeNeighbors(settings map[string]string, config *Config) {
+	n := &config.Neighbors
+	if config.FixedShapes {
+		settings["fixed shapes"] = "true"
+	}
+	if len(n.Fanout) > 0 {
+		direction, _ := n.Direction.MarshalText() // it has been checked
+		settings["fan-out"] = fmt.Sprint(n.Fanout)
+		settings["neighbours"] = fmt.Sprintf("direction %s, weighted %t, replace %t, edge ids %t, temporal %t",
+			direction, n.Weighted, n.Replace, n.EdgeIDs, n.Time == sampler.Temporal)
+	}
+	if len(n.ByRelation) > 0 {
+		settings["fan-outs by relation"] = fmt.Sprint(n.ByRelation)
+	}
+	if len(n.Fanout) > 0 || len(n.Over.Sets) > 1 || len(n.Over.Nodes) > 2 || n.Over.Sets[0].Source != 0 {
+		settings["network"] = fmt.Sprintf("nodes %v, batches from set %d", n.Over.Nodes, n.Set)
+		for i, set := range n.Over.Sets {
+			settings[fmt.Sprint("edge set ", i)] = fmt.Sprintf("node type %d to %d, %s", set.Source, set.Target, describeGraph(set.Graph))
+		}
+	}
 }
 
 func describeGraph(g *graph.Graph) string {

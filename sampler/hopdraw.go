@@ -87,14 +87,14 @@ func (w *walk) issue(draw *op.DrawNeighbors, name string, sizes rowSizes) {
 	if !draw.Replace {
 		most = min(most, float64(sizes.entries)*float64(max(1, w.trees)))
 	}
-	room := int(most)
-	draw.Needed = op.NewCell(w.plan)
-	if !w.WorstCase {
-		usual := rows * (2*float64(sizes.entries)/float64(sizes.rows) + 1)
-		capacity, needed := w.plan.Capacity(name, int(min(most, usual))), draw.Needed
-		room = capacity.Len
-		w.plan.Then(func() error { return capacity.Require(needed.Get()) })
+	usual := rows * (2*float64(sizes.entries)/float64(sizes.rows) + 1)
+	capacity, needed := w.plan.Capacity(name, int(min(most, usual))), op.NewCell(w.plan)
+	if w.WorstCase {
+		capacity.Len = int(most)
 	}
+	w.plan.Then(func() error { return capacity.Require(needed.Get()) })
+	room := capacity.Len
+	draw.Needed = needed
 	draw.Out, draw.OutEntries = op.AllocPairs(w.plan, room), op.Alloc[int64](w.plan, room)
 	draw.OutTrees = op.AllocIf[int32](w.plan, w.Temporal, room)
 	w.plan.DrawNeighbors(*draw)

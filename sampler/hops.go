@@ -49,6 +49,9 @@ func NewHopRecipe(resident *op.Resident, n Neighborhood, options HopOptions) (*H
 	return r, nil
 }
 
+// Routes returns the length of Reached.Edges.
+func (r *HopRecipe) Routes() int { return len(r.adjacencies) }
+
 // Roots is what a batch starts from.
 type Roots struct {
 	// Lists has, for each node type, lists of nodes, which become positions in Reached.Nodes.
@@ -134,6 +137,12 @@ func (w *walk) unique(nodeType int, parts []op.UniquePart) (op.List[int32], op.B
 	}
 	room := w.mostNodes(nodeType, unique.Len())
 	unique.Nodes, unique.NodeTrees = op.AllocList[int32](w.plan, room), op.AllocIf[int32](w.plan, w.Temporal, room)
+	if unique.Len() > op.MaxLen {
+		w.plan.Then(func() error {
+			return errors.New("a batch's neighbourhoods are too large to number: lower the fan-out or the batch size")
+		})
+		unique.Parts = nil
+	}
 	w.plan.Unique(unique)
 	return unique.Nodes, unique.NodeTrees
 }

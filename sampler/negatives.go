@@ -251,7 +251,7 @@ func (n Negatives) settled(g *graph.Graph) (Negatives, error) {
 	parts, bipartite := slices.Concat(n.own, n.shared), g.Kind() == graph.Bipartite
 	for _, p := range parts {
 		if p.count < 0 || p.count > op.MaxLen/2 {
-			return n, fmt.Errorf("asked for %d negatives; the number must be from 0 to %d", p.count, op.MaxLen/2)
+			return n, fmt.Errorf("asked for %d negatives; the number cannot be negative, and a batch can hold at most %d", p.count, op.MaxLen/2)
 		}
 	}
 	switch {
