@@ -213,5 +213,8 @@ func (s *edgeSet) view(part Part) (view EdgeSet, err error) {
 	case part == Train && s.trained != nil:
 		view.Candidates, err = s.trained()
 	}
+	if s.trained != nil {
+		view.Graph, view.Train = view.Graph.AsPartByTime(), view.Train.AsPartByTime()
+	}
 	return view, err
 }

@@ -8,9 +8,11 @@ package loader
 import (
 	"context"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/edgefeed/edgefeed/device"
+	"github.com/edgefeed/edgefeed/embedding"
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/cpu"
 	"github.com/edgefeed/edgefeed/internal/op"
@@ -39,16 +41,34 @@ func New(g *graph.Graph, config Config) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Loader{
-		shape: epochShape{g.Edges(), int64(recipe.batchSize)},
-		rank:  int64(config.Rank), world: int64(max(config.World, 1)),
-		settings: describeLazily(g, config),
-	}
-	record, err := withStages(recipe.record, &recipe.resident, &config, nil)
+	config.Tables = slices.Clone(config.Tables)
+	return start(&config, source{
+		shape: epochShape{g.Edges(), int64(recipe.batchSize)}, resident: &recipe.resident, record: recipe.record, advice: shrinkAdvice,
+		describe: func() map[string]string { return describe(g, &config) },
+	})
+}
+
+// source is what differs between loaders of edges, of seed nodes and of a table's rows.
+type source struct {
+	shape    epochShape
+	resident *op.Resident
+	record   pipeline.Recipe[*slot]
+	describe func() map[string]string
+	// advice says which settings lower the need for memory.
+	advice string
+	// samples is nil for a graph.
+	samples *embedding.Samples
+}
+
+func start(config *Config, s source) (*Loader, error) {
+	record, err := withStages(s.record, s.resident, config, s.samples)
 	if err != nil {
 		return nil, err
 	}
-	if l.pipeline, err = pipeline.New(config.pipeline(), &recipe.resident, record); err != nil {
+	l := &Loader{shape: s.shape, rank: int64(config.Rank), world: int64(max(config.World, 1)), settings: sync.OnceValue(s.describe)}
+	placement := config.pipeline()
+	placement.Advice = s.advice
+	if l.pipeline, err = pipeline.New(placement, s.resident, record); err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -56,8 +76,7 @@ func New(g *graph.Graph, config Config) (*Loader, error) {
 
 func (c *Config) pipeline() pipeline.Config {
 	return pipeline.Config{
-		Device: cpu.Or(c.Device, c.Workers), Depth: c.Prefetch, MemoryLimit: c.MemoryLimit,
-		Advice: shrinkAdvice, TinyCapacities: c.tinyCapacities,
+		Device: cpu.Or(c.Device, c.Workers), Depth: c.Prefetch, MemoryLimit: c.MemoryLimit, TinyCapacities: c.tinyCapacities,
 	}
 }
 

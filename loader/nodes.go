@@ -44,6 +44,9 @@ func (c *Config) settleNetwork(g *graph.Graph) error {
 
 // prepare settles config's Time, for which asSplit is the default.
 func (r *nodeRecipe) prepare(config *Config, asSplit bool) (err error) {
+	if config.FixedShapes && len(config.Stages) > 0 {
+		return errors.New("the settings Stages and FixedShapes cannot be combined, since a stage would count the filler")
+	}
 	temporal, counts := config.Neighbors.IsTemporal(asSplit), config.Neighbors.Over.Nodes
 	r.hops, err = sampler.NewHopRecipe(&r.resident, config.Neighbors, sampler.HopOptions{
 		Seed: config.Seed, Workers: config.Workers, Temporal: temporal, WorstCase: config.FixedShapes,

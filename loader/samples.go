@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/edgefeed/edgefeed/embedding"
@@ -24,21 +23,10 @@ func NewSamples(samples *embedding.Samples, config Config) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Loader{
-		shape: epochShape{samples.Len, int64(recipe.batchSize)},
-		rank:  int64(config.Rank), world: int64(max(config.World, 1)),
-		settings: sync.OnceValue(func() map[string]string { return recipe.describe(&config) }),
-	}
-	placement := config.pipeline()
-	placement.Advice = "lower BatchSize (--batch) or Prefetch (--prefetch)"
-	record, err := withStages(recipe.record, &recipe.resident, &config, samples)
-	if err != nil {
-		return nil, err
-	}
-	if l.pipeline, err = pipeline.New(placement, &recipe.resident, record); err != nil {
-		return nil, err
-	}
-	return l, nil
+	return start(&config, source{
+		shape: epochShape{samples.Len, int64(recipe.batchSize)}, resident: &recipe.resident, record: recipe.record, samples: samples,
+		describe: func() map[string]string { return recipe.describe(&config) }, advice: "lower BatchSize (--batch) or Prefetch (--prefetch)",
+	})
 }
 
 // sampleRecipe makes batches of a sample table's rows.

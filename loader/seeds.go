@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/mem"
@@ -35,15 +34,11 @@ func NewSeeds(g *graph.Graph, seeds Seeds, config Config) (*Loader, error) {
 		return nil, err
 	}
 	config.Tables = slices.Clone(config.Tables)
-	l := &Loader{
-		shape: epochShape{int64(len(seeds.Nodes)), int64(recipe.batchSize)},
-		rank:  int64(config.Rank), world: int64(max(config.World, 1)),
-		settings: sync.OnceValue(func() map[string]string { return seeds.describe(&config) }),
-	}
-	if l.pipeline, err = pipeline.New(config.pipeline(), &recipe.resident, recipe.record); err != nil {
-		return nil, err
-	}
-	return l, nil
+	return start(&config, source{
+		shape: epochShape{int64(len(seeds.Nodes)), int64(recipe.batchSize)}, resident: &recipe.resident, record: recipe.record,
+		describe: func() map[string]string { return seeds.describe(&config) },
+		advice:   "lower BatchSize (--batch), the fan-out (--fanout) or Prefetch (--prefetch)",
+	})
 }
 
 // seedRecipe makes batches that start with seed nodes.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -83,11 +82,6 @@ func compareSettings(then, now map[string]string) (differences []string) {
 		}
 	}
 	return differences
-}
-
-func describeLazily(g *graph.Graph, config Config) func() map[string]string {
-	config.Tables, config.Bins = slices.Clone(config.Tables), slices.Clone(config.Bins)
-	return sync.OnceValue(func() map[string]string { return describe(g, &config) })
 }
 
 // describe lists everything that decides the batches. A setting that is not in use

@@ -20,14 +20,16 @@ func TestPickEdges(t *testing.T) {
 	}, func(b *bench, c params) {
 		src, dst := b.randomIDs(c.edges, 1<<30), b.randomIDs(c.edges, 1<<30)
 		out := op.AllocPairs(b, c.batch)
-		b.PickEdges(op.PickEdges{Seed: seed, Src: op.Hold(&b.resident, src), Dst: op.Hold(&b.resident, dst), Flip: c.flip, Out: out})
-		got := b.publishPairs(out)
+		numbers := op.Beside(op.Alloc[int64](b, c.batch), out.Src)
+		b.PickEdges(op.PickEdges{Seed: seed, Src: op.Hold(&b.resident, src), Dst: op.Hold(&b.resident, dst), Flip: c.flip, Out: out, Numbers: numbers.Buf})
+		got, numbers := b.publishPairs(out), op.Publish(b, numbers)
 		batch, edges := int64(c.batch), int64(c.edges)
 		b.run([]op.Step{{Count: batch}, {Epoch: 3, First: edges - batch/2, Count: batch / 2}, {Number: -1}}, func(step op.Step) {
 			order := rng.At(seed, rng.EpochOrder, step.Epoch).Item(0).Permute(uint64(edges))
 			var want []pair
 			for i := range step.Count {
 				e := order.At(uint64(step.First + i))
+				equal(b, "number", numbers.Values()[i:i+1], []int64{int64(e)})
 				edge := pair{src[e], dst[e]}
 				if c.flip {
 					edge = edge.reversedIf(rng.At(seed, rng.EdgeDirection, step.Epoch).Item(e).Bits(0))
@@ -52,7 +54,10 @@ type plainSpace struct {
 	// nodes[u][slot] is the target that the slot stands for.
 	nodes  [][]int32
 	listed []int
-	barred map[pair]bool
+	// firstSlots has where each row's slots start among the slots of all pools.
+	firstSlots []int
+	slots      int
+	barred     map[pair]bool
 }
 
 func (b *bench) randomSpace(shape spaceShape) plainSpace {
@@ -65,12 +70,12 @@ func (b *bench) randomSpace(shape spaceShape) plainSpace {
 		all = slices.DeleteFunc(all, func(v int32) bool { return v%3 == 1 })
 		host.PoolNodes = all
 	}
-	plain := plainSpace{barred: map[pair]bool{}}
+	plain := plainSpace{barred: map[pair]bool{}, firstSlots: make([]int, shape.sources), slots: len(all)}
 	for u := range int32(shape.sources) {
 		nodes := all
 		if shape.pools {
 			start := b.IntN(len(all))
-			nodes = all[start : start+b.IntN(len(all)-start+1)]
+			nodes, plain.firstSlots[u] = all[start:start+b.IntN(len(all)-start+1)], start
 			host.PoolStart, host.PoolSize = append(host.PoolStart, int32(start)), append(host.PoolSize, int32(len(nodes)))
 		}
 		density := b.Float64() * shape.maxDensity

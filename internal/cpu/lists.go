@@ -55,9 +55,3 @@ func join[T uint8 | int32 | int64](p *program, a op.Join) {
 		}
 	})
 }
-
-func fill[T any](values []T, value T) {
-	for i := range values {
-		values[i] = value
-	}
-}
