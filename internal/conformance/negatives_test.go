@@ -79,10 +79,10 @@ func (b *bench) randomProposal(s *plainSpace, kind op.ProposalKind, until, longe
 	for slot := range weights {
 		weights[slot] = b.Int64N(3) * b.Int64N(1<<31)
 		before = append(before, before[slot]+weights[slot])
-		// Any table will do here. This one fails often, which brings on exact draws.
-		p.buckets = append(p.buckets, op.Bucket{Threshold: b.Uint32N(1<<31) >> b.IntN(6), Alias: op.Missing})
-		if s.PoolNodes.Len() == 0 && slot%3 == 0 {
-			p.buckets[slot].Alias = int32(b.IntN(s.slots))
+		// Any table that gives only slots with weight will do. This one fails often, which brings on exact draws.
+		p.buckets = append(p.buckets, op.Bucket{Threshold: b.Uint32N(1<<31) >> b.IntN(6) * uint32(min(1, weights[slot])), Alias: op.Missing})
+		if alias := b.IntN(slot + 1); !s.PoolNodes.Present() && weights[alias] > 0 {
+			p.buckets[slot].Alias = int32(alias)
 		}
 	}
 	first, second := make([][]int32, s.Sources), make([][]int32, 40)
