@@ -3,6 +3,8 @@ package loader
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/edgefeed/edgefeed/device"
 	"github.com/edgefeed/edgefeed/embedding"
@@ -69,6 +71,16 @@ type Config struct {
 	MemoryLimit int64
 
 	tinyCapacities bool
+}
+
+// detach copies the lists of settings, which a caller may well change for its next loader.
+func (c *Config) detach() {
+	n := &c.Neighbors
+	c.Tables, c.Dense, c.Bins, c.Types = slices.Clone(c.Tables), slices.Clone(c.Dense), slices.Clone(c.Bins), slices.Clone(c.Types)
+	n.Fanout, n.ByRelation = slices.Clone(n.Fanout), maps.Clone(n.ByRelation)
+	if n.Over != nil {
+		n.Over = &graph.Network{Nodes: slices.Clone(n.Over.Nodes), Sets: slices.Clone(n.Over.Sets)}
+	}
 }
 
 func (c *Config) validate(g *graph.Graph) error {

@@ -8,7 +8,6 @@ package loader
 import (
 	"context"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/edgefeed/edgefeed/device"
@@ -37,11 +36,11 @@ type Loader struct {
 // beforehand fails here: a node with too few negatives (*sampler.TooFewError), a
 // bad index (*embedding.IndexError), or a batch that will not fit in memory.
 func New(g *graph.Graph, config Config) (*Loader, error) {
+	config.detach()
 	recipe, err := newLinkRecipe(g, &config)
 	if err != nil {
 		return nil, err
 	}
-	config.Tables = slices.Clone(config.Tables)
 	return start(&config, source{
 		shape: epochShape{g.Edges(), int64(recipe.batchSize)}, resident: &recipe.resident, record: recipe.record, advice: shrinkAdvice,
 		describe: func() map[string]string { return describe(g, &config) },

@@ -19,6 +19,7 @@ import (
 // means samples.Tables. The table stays on the host whatever the device, and may be larger
 // than memory. As in New, a bad index under the policy Error fails here.
 func NewSamples(samples *embedding.Samples, config Config) (*Loader, error) {
+	config.detach()
 	recipe, err := newSampleRecipe(samples, &config)
 	if err != nil {
 		return nil, err

@@ -29,11 +29,11 @@ type Seeds struct {
 // neighbourhoods. Each seed is in one batch of every epoch. The hops follow g, which may be nil
 // if there is a Config.Neighbors.Over.
 func NewSeeds(g *graph.Graph, seeds Seeds, config Config) (*Loader, error) {
+	config.detach()
 	recipe, err := newSeedRecipe(g, &seeds, &config)
 	if err != nil {
 		return nil, err
 	}
-	config.Tables = slices.Clone(config.Tables)
 	return start(&config, source{
 		shape: epochShape{int64(len(seeds.Nodes)), int64(recipe.batchSize)}, resident: &recipe.resident, record: recipe.record,
 		describe: func() map[string]string { return seeds.describe(&config) },
