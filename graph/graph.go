@@ -154,6 +154,17 @@ func (g *Graph) AsPartByTime() *Graph {
 // IsPartByTime reports whether g came from AsPartByTime.
 func (g *Graph) IsPartByTime() bool { return g.partByTime }
 
+// WithoutRelations returns a graph that has an edge wherever g has one of any relation. If g has
+// relations, its weights and times are left out too.
+func (g *Graph) WithoutRelations() *Graph {
+	if g.relations == 0 {
+		return g
+	}
+	plain := g.shape
+	plain.relations = 0
+	return build(expandRows[int32](g.offsets, g.workers), g.neighbors, Columns{}, plain, g.workers)
+}
+
 // Transpose builds the graph whose rows list each target's sources, with the
 // same columns. An undirected graph is its own transpose.
 func (g *Graph) Transpose() *Graph {

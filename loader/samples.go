@@ -55,7 +55,7 @@ func newSampleRecipe(samples *embedding.Samples, config *Config) (r *sampleRecip
 	if config.Tables == nil {
 		config.Tables = samples.Tables
 	}
-	config.Tables, config.Bins = slices.Clone(config.Tables), slices.Clone(config.Bins)
+	config.Tables = slices.Clone(config.Tables)
 	r = &sampleRecipe{samples: *samples, batchSize: int(min(int64(config.BatchSize), samples.Len)), seed: config.Seed}
 	if r.batchSize >= op.MaxLen/max(1, len(config.Tables)) {
 		return nil, fmt.Errorf("a batch can hold fewer than %d bags: lower BatchSize (--batch)", op.MaxLen)

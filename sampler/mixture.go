@@ -135,18 +135,13 @@ func holdAdjacency(resident *op.Resident, offsets []int64, neighbors []int32, ca
 // twoHops returns the graphs that paths follow. They take no notice of relations, nor of
 // direction in a knowledge graph or where heads are replaced.
 func twoHops(g *graph.Graph, side int) (first, second *graph.Graph, err error) {
-	plain := graph.Options{Kind: g.Kind(), Nodes: g.Sources()}
-	if g.Kind() == graph.Bipartite {
-		plain.Targets = g.Targets()
-	} else if g.Relations() > 0 || side != Tail {
-		plain.Kind = graph.Undirected
-	}
-	if g.Relations() > 0 || plain.Kind != g.Kind() {
+	if g.Kind() == graph.Directed && (g.Relations() > 0 || side != Tail) {
 		offsets, targets := g.CSR()
-		if g, err = graph.FromCSR(offsets, targets, plain); err != nil {
+		if g, err = graph.FromCSR(offsets, targets, graph.Options{Kind: graph.Undirected}); err != nil {
 			return nil, nil, err
 		}
 	}
+	g = g.WithoutRelations()
 	switch {
 	case g.Kind() != graph.Bipartite:
 		return g, g, nil

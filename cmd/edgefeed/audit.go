@@ -17,6 +17,7 @@ type audit struct {
 	config       loader.Config
 	mayRepeat    bool
 	mayLoop      bool
+	mayMask      bool
 	// visited is parallel to the graph's stored edges.
 	visited []bool
 
@@ -28,7 +29,8 @@ func newAudit(g *graph.Graph, config loader.Config) *audit {
 	return &audit{
 		graph: g, known: cmp.Or(config.Known, g), config: config, visited: make([]bool, len(stored)),
 		mayRepeat: config.Negatives.Has(sampler.Replace),
-		mayLoop:   config.Negatives.Has(sampler.SelfLoops) || g.Kind() == graph.Bipartite,
+		mayLoop:   config.Negatives.Has(sampler.SelfLoops) || g.Kind() == graph.Bipartite || g.Relations() > 0,
+		mayMask:   config.Negatives.Has(sampler.Mask) || g.Relations() > 0,
 	}
 }
 
@@ -40,17 +42,21 @@ func (a *audit) check(b *loader.Batch) error {
 	// The last positive that drew each of the batch's targets, counting from 1.
 	drawnBy := make([]int, len(b.Targets()))
 	for i, src := range b.Src {
-		u := b.Sources()[src]
-		if err := a.visit(u, b.Targets()[b.Dst[i]]); err != nil {
+		ends, relation, side := [2]int32{b.Targets()[b.Dst[i]], b.Sources()[src]}, int32(0), uint8(sampler.Tail)
+		if b.Rel != nil {
+			relation, side = b.Rel[i], b.Side[i]
+		}
+		if err := a.visit(ends[sampler.Head], relation, ends[sampler.Tail]); err != nil {
 			return err
 		}
 		for _, position := range b.Neg[i*k:][:k] {
-			if position == sampler.Missing && a.config.Negatives.Has(sampler.Mask) {
+			if position == sampler.Missing && a.mayMask {
 				a.masked++
 				continue
 			}
-			v := b.Targets()[position]
-			if a.known.Has(u, v) || (u == v && !a.mayLoop) || (drawnBy[position] == i+1 && !a.mayRepeat) {
+			ends[side] = b.Targets()[position]
+			u, v := ends[sampler.Head], ends[sampler.Tail]
+			if _, isEdge := a.known.Find(u, relation, v); isEdge || (u == v && !a.mayLoop) || (drawnBy[position] == i+1 && !a.mayRepeat) {
 				return fmt.Errorf("the negative (%d, %d) is an edge, a loop or a repeat", u, v)
 			}
 			drawnBy[position] = i + 1
@@ -65,16 +71,15 @@ func (a *audit) check(b *loader.Batch) error {
 	return nil
 }
 
-func (a *audit) visit(u, v int32) error {
+func (a *audit) visit(u, relation, v int32) error {
 	if a.graph.Kind() == graph.Undirected {
 		u, v = min(u, v), max(u, v)
 	}
-	offsets, _ := a.graph.CSR()
-	at, found := slices.BinarySearch(a.graph.Neighbors(u), v)
-	if !found || a.visited[offsets[u]+int64(at)] {
+	entry, found := a.graph.Find(u, relation, v)
+	if !found || a.visited[entry] {
 		return fmt.Errorf("the positive (%d, %d) is not an edge, or came before", u, v)
 	}
-	a.visited[offsets[u]+int64(at)] = true
+	a.visited[entry] = true
 	a.positives++
 	return nil
 }

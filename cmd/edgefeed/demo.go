@@ -36,7 +36,7 @@ Without SRC it uses a generated graph of users and items with two tables.`,
 	}
 	flags.drawFlags.register(cmd, datasets.Train)
 	cmd.Flags().IntVar(&flags.batch, "batch", 8192, "positive edges in a batch")
-	cmd.Flags().IntVar(&flags.negatives, "negatives", 5, "negatives for each positive")
+	cmd.Flags().IntVar(&flags.negatives.uniform, "negatives", 5, "negatives for each positive")
 	return cmd
 }
 

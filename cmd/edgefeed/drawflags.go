@@ -26,7 +26,7 @@ func (d *drawFlags) register(cmd *cobra.Command, defaultPart datasets.Part) {
 	flags.Uint64Var(&d.seed, "seed", 0, "decides every random choice")
 	flags.BoolVar(&d.replace, "replace", false, "let negatives repeat")
 	flags.BoolVar(&d.selfLoops, "self-loops", false, "let a node be its own negative")
-	flags.BoolVar(&d.mask, "mask", false, "where too few negatives exist, leave gaps instead of failing (default for --part valid and test)")
+	flags.BoolVar(&d.mask, "mask", false, "where too few negatives exist, leave gaps instead of failing (default for triples, and for --part valid and test)")
 }
 
 // input is a data set and the device that will work on it.
@@ -72,6 +72,8 @@ func (d *drawFlags) options(cmd *cobra.Command, ds *datasets.Dataset) (options s
 	}
 	if heldOut := scopeOf(ds).Half != 0; d.mask || (heldOut && !cmd.Flags().Changed("mask")) {
 		options |= sampler.Mask
+	} else if cmd.Flags().Changed("mask") && ds.Graph.Relations() > 0 {
+		options |= sampler.Strict
 	}
 	return options
 }
@@ -85,7 +87,11 @@ func scopeOf(ds *datasets.Dataset) sampler.Scope {
 // withLabel makes an error about a node name it as the input did.
 func withLabel(err error, ds *datasets.Dataset) error {
 	if tooFew, ok := errors.AsType[*sampler.TooFewError](err); ok {
-		tooFew.Label = string(ds.SourceLabels().AppendText(nil, tooFew.Node))
+		labels := ds.SourceLabels()
+		if tooFew.Side == sampler.Head {
+			labels = ds.TargetLabels()
+		}
+		tooFew.Label = string(labels.AppendText(nil, tooFew.Node))
 	}
 	return err
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/edgefeed/edgefeed/datasets"
@@ -16,8 +18,13 @@ func (n batchNames) toFeed() (tables []feed.Table, labels []feed.Labels) {
 	for _, table := range n.tables {
 		tables = append(tables, feed.Table{Name: table.name, Rows: table.rows, NodeType: table.nodeType})
 	}
+	byColumn := maps.Collect(maps.All(n.vocabularies))
 	for nodeType, l := range n.labels {
-		stored := feed.Labels{LabelInfo: feed.LabelInfo{Name: nodesColumn(nodeType), Count: l.Count, Form: l.Form, First: l.First}}
+		byColumn[nodesColumn(nodeType)] = l
+	}
+	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
+		l := byColumn[column]
+		stored := feed.Labels{LabelInfo: feed.LabelInfo{Name: column, Count: l.Count, Form: l.Form, First: l.First}}
 		stored.Integers, stored.Offsets, stored.Text = l.Arrays()
 		labels = append(labels, stored)
 	}
@@ -37,6 +44,7 @@ func namesFromFeed(reader *feed.Reader) (n batchNames, err error) {
 			return n, fmt.Errorf("the labels of %s: %w", l.Name, err)
 		}
 	}
+	n.vocabularies = byColumn
 	for _, column := range reader.Manifest().Schema {
 		if column.Name != nodesColumn(len(n.labels)) {
 			continue

@@ -32,7 +32,8 @@ a uniform sample too. If too few exist, the error says how many do.`,
 				return err
 			}
 			defer in.close()
-			s, err := sampler.NewPairSampler(cmp.Or(in.Known, in.Graph), sampler.Global(count, flags.options(cmd, in.Dataset)), sampler.Options{
+			known := cmp.Or(in.Known, in.Graph).WithoutRelations()
+			s, err := sampler.NewPairSampler(known, sampler.Global(count, flags.options(cmd, in.Dataset)), sampler.Options{
 				Seed: flags.seed, Scope: scopeOf(in.Dataset), Device: in.device, Workers: flags.compute.workers, Prefetch: 1,
 			})
 			if err != nil {

@@ -25,6 +25,32 @@ type batchNames struct {
 	// labels has an entry for each node type.
 	labels []datasets.Labels
 	tables []tableName
+	// vocabularies name relations and classes, by column.
+	vocabularies map[string]datasets.Labels
+}
+
+const classesColumn = "classes"
+
+// relationsColumn names the relations of an edge set. Those of the first are the batch's own.
+func relationsColumn(set int) string {
+	if set == 0 {
+		return "rel"
+	}
+	return "rel_" + strconv.Itoa(set)
+}
+
+// namesOf takes the names of a network's first node types and edge sets.
+func namesOf(network datasets.Network, nodeTypes, sets int) batchNames {
+	n := batchNames{vocabularies: map[string]datasets.Labels{}}
+	for _, nodeType := range network.NodeTypes[:nodeTypes] {
+		n.labels = append(n.labels, nodeType.Labels)
+	}
+	for set, relations := range network.Relations[:sets] {
+		if relations.Count > 0 {
+			n.vocabularies[relationsColumn(set)] = relations
+		}
+	}
+	return n
 }
 
 type tableName struct {

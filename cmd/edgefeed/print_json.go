@@ -12,18 +12,17 @@ import (
 // appendJSON appends a batch as one object. It is written by hand because encoding/json
 // would take many times longer than making the batch.
 func (n batchNames) appendJSON(line []byte, b *loader.Batch) []byte {
-	source, target := n.labelAt(b, 0), n.labelAt(b, len(b.Nodes)-1)
 	line = fmt.Appendf(line, `{"epoch":%d,"step":%d`, b.Epoch, b.Step)
-	line = appendList(append(line, `,"src":`...), b.Src, source)
-	line = appendList(append(line, `,"dst":`...), b.Dst, target)
-	if b.NegSrc != nil {
-		line = appendList(append(line, `,"neg_src":`...), b.NegSrc, source)
-		line = appendList(append(line, `,"neg_dst":`...), b.Neg, target)
+	if b.Seeds != nil {
+		line = appendField(line, "seeds", b.Seeds, n.labelAt(b, b.SourceType()))
+		line = appendField(line, "classes", b.Classes, n.words(classesColumn))
 	} else {
-		line = appendEach(append(line, `,"neg":`...), len(b.Src), func(line []byte, i int) []byte {
-			k := len(b.Neg) / len(b.Src)
-			return appendList(line, b.Neg[i*k:][:k], target)
-		})
+		line = n.appendLinks(line, b)
+	}
+	line = appendField(line, "time", b.Time, appendTime)
+	line = appendField(line, "mask", b.Mask, appendInt)
+	if b.Edges != nil {
+		line = n.appendHops(line, b)
 	}
 	if b.Missing > 0 {
 		line = fmt.Appendf(line, `,"missing":%d`, b.Missing)
@@ -34,6 +33,30 @@ func (n batchNames) appendJSON(line []byte, b *loader.Batch) []byte {
 	return append(line, '}')
 }
 
+func (n batchNames) appendLinks(line []byte, b *loader.Batch) []byte {
+	source, negative := n.labelAt(b, b.SourceType()), n.labelAt(b, b.NegativeType())
+	line = appendList(append(line, `,"src":`...), b.Src, source)
+	line = appendList(append(line, `,"dst":`...), b.Dst, n.labelAt(b, b.TargetType()))
+	line = appendField(line, "rel", b.Rel, n.words(relationsColumn(0)))
+	line = appendField(line, "side", b.Side, func(line []byte, side uint8) []byte {
+		return append(line, []string{sampler.Tail: `"tail"`, sampler.Head: `"head"`}[side]...)
+	})
+	if b.NegSrc != nil {
+		return appendField(appendField(line, "neg_src", b.NegSrc, source), "neg_dst", b.Neg, negative)
+	}
+	positives := len(b.Src)
+	line = appendRows(line, "neg", b.Neg, positives, negative)
+	line = appendRows(line, "neg_origin", b.NegOrigin, positives, appendInt)
+	line = appendRows(line, "neg_log_prob", b.NegLogProb, positives, appendFloat)
+	if b.Chunk == 0 {
+		return line
+	}
+	sets := (positives + int(b.Chunk) - 1) / int(b.Chunk)
+	line = appendRows(fmt.Appendf(line, `,"chunk":%d`, b.Chunk), "shared", b.Shared, sets, negative)
+	line = appendRows(line, "shared_log_prob", b.SharedLogProb, sets, appendFloat)
+	return appendRows(line, "hits", b.Hits, positives, appendInt)
+}
+
 func (n batchNames) appendTable(line []byte, b *loader.Batch, f int) []byte {
 	table := n.tables[f]
 	nodes := b.Nodes[table.nodeType]
@@ -41,20 +64,60 @@ func (n batchNames) appendTable(line []byte, b *loader.Batch, f int) []byte {
 	line = fmt.Appendf(line, `{"name":%s,"bad":%d,"nodes":`, name, b.Faults[f].Bad)
 	line = appendList(line, nodes, n.labels[table.nodeType].AppendJSON)
 	line = appendEach(append(line, `,"bags":`...), len(nodes), func(line []byte, i int) []byte {
-		return appendList(line, b.Bags.Bag(f, i), func(line []byte, index int64) []byte { return strconv.AppendInt(line, index, 10) })
+		return appendList(line, b.Bags.Bag(f, i), appendInt)
 	})
 	return append(line, '}')
 }
 
-// labelAt returns a function that appends the label of the node at a position of the batch.
+// labelAt returns appendLabel for one node type.
 func (n batchNames) labelAt(b *loader.Batch, nodeType int) func([]byte, int32) []byte {
-	labels, nodes := &n.labels[nodeType], b.Nodes[nodeType]
-	return func(line []byte, position int32) []byte {
-		if position == sampler.Missing {
-			return append(line, "null"...)
-		}
-		return labels.AppendJSON(line, nodes[position])
+	return func(line []byte, position int32) []byte { return n.appendLabel(line, b, nodeType, position) }
+}
+
+// appendLabel appends the label of the node at a position of the batch, or null for a gap or filler.
+func (n batchNames) appendLabel(line []byte, b *loader.Batch, nodeType int, position int32) []byte {
+	if position == sampler.Missing || (b.NodeMask != nil && b.NodeMask[nodeType][position] == 0) {
+		return append(line, "null"...)
 	}
+	return n.labels[nodeType].AppendJSON(line, b.Nodes[nodeType][position])
+}
+
+// words returns a function that appends a column's values by name, if they have names.
+func (n batchNames) words(column string) func([]byte, int32) []byte {
+	vocabulary, named := n.vocabularies[column]
+	return func(line []byte, value int32) []byte {
+		if !named || value < 0 {
+			return appendInt(line, value)
+		}
+		return vocabulary.AppendJSON(line, value)
+	}
+}
+
+func appendInt[T int | int8 | uint8 | int32 | int64](line []byte, value T) []byte {
+	return strconv.AppendInt(line, int64(value), 10)
+}
+
+func appendFloat(line []byte, value float32) []byte {
+	return strconv.AppendFloat(line, float64(value), 'g', -1, 32)
+}
+
+// appendField leaves out a list that is nil.
+func appendField[T any](line []byte, name string, values []T, appendValue func([]byte, T) []byte) []byte {
+	if values == nil {
+		return line
+	}
+	return appendList(fmt.Appendf(line, `,"%s":`, name), values, appendValue)
+}
+
+// appendRows is appendField for so many lists of equal length, laid end to end.
+func appendRows[T any](line []byte, name string, values []T, rows int, appendValue func([]byte, T) []byte) []byte {
+	if values == nil {
+		return line
+	}
+	return appendEach(fmt.Appendf(line, `,"%s":`, name), rows, func(line []byte, row int) []byte {
+		width := len(values) / rows
+		return appendList(line, values[row*width:][:width], appendValue)
+	})
 }
 
 func appendList[T any](line []byte, values []T, appendValue func([]byte, T) []byte) []byte {

@@ -14,12 +14,15 @@ func sampleCommand() *cobra.Command {
 
 jsonl prints a batch a line: epoch, step, src, dst, and in neg a list of
 replacements for each dst, with null where one is masked. --global-negatives
-gives neg_src and neg_dst instead. digest prints each batch's step and a hash of
+gives neg_src and neg_dst instead. Triples add rel and side, and --fanout adds
+hops, each with a list of nodes and one of their neighbours. docs/samplers.md has
+the fields of the other samplers. digest prints each batch's step and a hash of
 its content. arrow writes an IPC stream with a batch a row.
 
 A step is the same batch on any device and with any number of workers or ranks.
 Ranks that have no step in an epoch's last round print an empty batch, step -1.`,
 		Example: `  edgefeed sample edges.csv --undirected --batch 1024 --negatives 5
+  edgefeed sample edges.csv --degree-negatives 4 --two-hop-negatives 1 --fanout 15,10
   edgefeed sample ratings.csv --bipartite --epochs 3 --rank 1 --world 4 --format digest`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -8,30 +9,34 @@ import (
 
 	"github.com/edgefeed/edgefeed/datasets"
 	"github.com/edgefeed/edgefeed/loader"
-	"github.com/edgefeed/edgefeed/sampler"
 )
 
 // streamFlags say which batches to make, and which of them this process gets.
 type streamFlags struct {
 	drawFlags
-	batch, negatives, globalNegatives int
-	epochs, fromStep, steps           int64
-	rank, world, prefetch             int
+	negatives               negativeFlags
+	hops                    hopFlags
+	seeds                   seedFlags
+	batch                   int
+	fixedShapes             bool
+	epochs, fromStep, steps int64
+	rank, world, prefetch   int
 }
 
 func (s *streamFlags) register(cmd *cobra.Command) {
 	s.drawFlags.register(cmd, datasets.Train)
 	flags := cmd.Flags()
-	flags.IntVar(&s.batch, "batch", 1024, "positive edges in a batch")
-	flags.IntVar(&s.negatives, "negatives", 1, "negatives for each positive, which replace its dst")
-	flags.IntVar(&s.globalNegatives, "global-negatives", 0, "instead, so many pairs for each batch, from all the non-edges")
+	flags.IntVar(&s.batch, "batch", 1024, "positive edges, or seed nodes, in a batch")
+	flags.BoolVar(&s.fixedShapes, "fixed-shapes", false, "give each list one length in all batches, with masked filler")
 	flags.Int64Var(&s.epochs, "epochs", 1, "the end: so many epochs after step 0")
 	flags.Int64Var(&s.fromStep, "from-step", 0, "the step to start at")
 	flags.Int64Var(&s.steps, "steps", 0, "stop after so many batches of this rank (default: at the end)")
 	flags.IntVar(&s.rank, "rank", 0, "this process's number among --world")
 	flags.IntVar(&s.world, "world", 1, "processes that share each epoch")
 	flags.IntVar(&s.prefetch, "prefetch", 0, "batches in flight (default: what suits the device)")
-	cmd.MarkFlagsMutuallyExclusive("negatives", "global-negatives")
+	s.negatives.register(cmd)
+	s.hops.register(cmd)
+	s.seeds.register(cmd)
 }
 
 func (s *streamFlags) validate() error {
@@ -41,10 +46,9 @@ func (s *streamFlags) validate() error {
 	if s.rank >= s.world {
 		return usagef("--rank is %d, and must be below --world, which is %d", s.rank, s.world)
 	}
-	return atLeast(0, map[string]int64{
-		"--negatives": int64(s.negatives), "--global-negatives": int64(s.globalNegatives), "--epochs": s.epochs,
-		"--from-step": s.fromStep, "--steps": s.steps, "--rank": int64(s.rank), "--prefetch": int64(s.prefetch),
-	})
+	return cmp.Or(s.negatives.validate(), atLeast(0, map[string]int64{
+		"--epochs": s.epochs, "--from-step": s.fromStep, "--steps": s.steps, "--rank": int64(s.rank), "--prefetch": int64(s.prefetch),
+	}))
 }
 
 // stream is an open loader and the part of its steps that the flags ask for.
@@ -53,6 +57,8 @@ type stream struct {
 	loader *loader.Loader
 	config loader.Config
 	span   loader.Span
+	// naming is names without the tables.
+	naming batchNames
 }
 
 // open starts from the data set at path, or from generate's if there is no path.
@@ -64,8 +70,8 @@ func (s *streamFlags) open(cmd *cobra.Command, path string, generate func() (*da
 	if err != nil {
 		return nil, err
 	}
-	opened := &stream{input: in, config: s.config(cmd, &in)}
-	if opened.loader, err = loader.New(in.Graph, opened.config); err != nil {
+	opened := &stream{input: in, config: s.config(&in)}
+	if err := s.openGraph(cmd, opened); err != nil {
 		defer in.close()
 		return nil, withLabel(err, in.Dataset)
 	}
@@ -76,18 +82,44 @@ func (s *streamFlags) open(cmd *cobra.Command, path string, generate func() (*da
 	return opened, nil
 }
 
-func (s *streamFlags) config(cmd *cobra.Command, in *input) loader.Config {
-	negatives := sampler.Uniform(s.negatives, s.options(cmd, in.Dataset))
-	if cmd.Flags().Changed("global-negatives") {
-		negatives = sampler.Global(s.globalNegatives, s.options(cmd, in.Dataset))
-	}
-	scope := scopeOf(in.Dataset)
+// config has the settings that do not depend on what the batches are made of.
+func (s *streamFlags) config(in *input) loader.Config {
 	return loader.Config{
-		BatchSize: s.batch, Negatives: negatives, Tables: in.Tables, Seed: s.seed,
-		Known: in.Known, Candidates: scope.Candidates, Half: scope.Half,
-		Rank: s.rank, World: s.world,
+		BatchSize: s.batch, Seed: s.seed, FixedShapes: s.fixedShapes, Rank: s.rank, World: s.world,
 		Device: in.device, Workers: s.compute.workers, Prefetch: s.prefetch,
 	}
+}
+
+// openGraph completes a stream of edges or of seed nodes.
+func (s *streamFlags) openGraph(cmd *cobra.Command, opened *stream) (err error) {
+	ds, config, network := opened.Dataset, &opened.config, opened.Network()
+	if config.Neighbors, err = s.hops.neighborhood(network); err != nil {
+		return err
+	}
+	// Without hops, a batch has only the node types of its own edges.
+	config.Tables, opened.naming = ds.Tables, namesOf(network, len(ds.Labels), 1)
+	if config.Neighbors.Fanout != nil || s.seeds.given() {
+		config.Neighbors.Over, config.Tables = network.Network, network.Tables
+		opened.naming = namesOf(network, len(network.Nodes), len(network.Sets))
+	}
+	if s.seeds.given() {
+		seeds, classes, err := s.seeds.seeds(cmd, network, &s.source.layoutFlags)
+		if err != nil {
+			return err
+		}
+		if classes != nil {
+			opened.naming.vocabularies[classesColumn] = *classes
+		}
+		opened.loader, err = loader.NewSeeds(nil, seeds, *config)
+		return err
+	}
+	if config.Negatives, err = s.negatives.negatives(cmd, ds, &s.source.layoutFlags, s.options(cmd, ds)); err != nil {
+		return err
+	}
+	scope := scopeOf(ds)
+	config.Known, config.Candidates, config.Half = ds.Known, scope.Candidates, scope.Half
+	opened.loader, err = loader.New(ds.Graph, *config)
+	return err
 }
 
 // batches yields borrowed batches.
@@ -97,8 +129,8 @@ func (s *stream) batches(ctx context.Context) iter.Seq2[*loader.Batch, error] {
 
 // names must survive a feed too: see toFeed.
 func (s *stream) names() batchNames {
-	names := batchNames{labels: s.Labels}
-	for _, table := range s.Tables {
+	names := s.naming
+	for _, table := range s.config.Tables {
 		names.tables = append(names.tables, tableName{table.Name, table.Rows, table.NodeType})
 	}
 	return names
