@@ -55,8 +55,9 @@ def main() -> None:
         cli.error("no row has such a name")
     # The CPU peers are held to two threads.
     workers = ["--workers", "2"] if args.device == "cpu" else []
+    names = [row.benchmark for row in rows] + [row.peer.result for row in rows if row.peer.runner == "edgefeed"]
     report = json.loads(output_of(args.edgefeed.resolve(), "bench", "--json", "--device", args.device, *workers,
-                                  *dict.fromkeys(row.benchmark for row in rows)))
+                                  *dict.fromkeys(names)))
     ours = {result["name"]: result for result in report["results"]}
 
     print(report["device"], end="\n\n")
@@ -64,7 +65,10 @@ def main() -> None:
     print("|---|--:|--:|---|--:|--:|--:|", flush=True)
     for row in rows:
         result = ours[row.benchmark]
-        peer_ms = peer_times(row.peer.runner, row.peer.suite, args.peers)[row.peer.result] * row.peer.scale
+        if row.peer.runner == "edgefeed":
+            peer_ms = ours[row.peer.result]["ms"]
+        else:
+            peer_ms = peer_times(row.peer.runner, row.peer.suite, args.peers)[row.peer.result] * row.peer.scale
         ratio = peer_ms / result["ms"]
         verdict = "" if row.target is None else f"{row.target:g}×" + (" (missed)" if ratio < row.target else "")
         print(f"| `{row.benchmark}` | {duration(result['ms'])} | {duration(result['latency_ms'])} | {row.peer.label} "

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 class Peer(NamedTuple):
     label: str
-    # "torch" for torch_peers.py, "cub" for cuda_baselines.cu, or an environment of cpu_peers.py.
+    # "edgefeed", "torch" for torch_peers.py, "cub" for cuda_baselines.cu, or an environment of cpu_peers.py.
     runner: str
     suite: str
     result: str
@@ -16,6 +16,10 @@ class Row(NamedTuple):
     benchmark: str
     peer: Peer
     target: float | None
+
+
+def our_own(benchmark: str) -> Peer:
+    return Peer(f"our `{benchmark}`", "edgefeed", "", benchmark)
 
 
 def dgl(result: str) -> Peer:
@@ -61,6 +65,10 @@ CPU_ROWS = [
     Row("link/8192x5/keep", dgl("link loader, 0 hops"), 4),
     Row("negatives/65536", dgl("global negatives n=65536 replace=False"), 10),
     Row("negatives/1048576", dgl("global negatives n=1048576 replace=False"), 10),
+    Row("hops/1024", dgl("2-hop"), 3),
+    Row("link/8192x5/hops", dgl("link loader, 2 hops"), 3),
+    Row("link/8192x5/degree", our_own("link/8192x5"), 0.5),
+    Row("link/8192x5/typed", our_own("link/8192x5"), 0.5),
     Row("ingest/csv", Peer("pyarrow and SciPy", "trees", "ingest", "CSV to CSR"), 2),
     Row("ingest/csv/labels", Peer("pyarrow and SciPy", "trees", "ingest", "CSV to CSR"), None),
     Row("unique/1000000", torch_cpu("unique inverse=True"), 2),
@@ -82,6 +90,12 @@ GPU_ROWS = [
     Row("negatives/65536", cub_negatives(1 << 16), 5),
     Row("negatives/1048576", cub_negatives(1 << 20), 2),
     Row("negatives/16777216", cub_negatives(1 << 24), 2),
+    Row("hops/1024", Peer("PyTorch, tuned by hand", "torch", "hops", "torch two hops seeds=1024"), 10),
+    Row("hops/65536", Peer("PyTorch, tuned by hand", "torch", "hops", "torch two hops seeds=65536"), 3),
+    Row("link/8192x5/degree", our_own("link/8192x5"), 0.5),
+    Row("link/8192x5/typed", our_own("link/8192x5"), 0.5),
+    Row("link/65536x16/degree", our_own("link/65536x16"), 0.5),
+    Row("link/65536x16/typed", our_own("link/65536x16"), 0.5),
     Row("sanitize/26x65536x1", cub_sanitize(1), 20),
     Row("sanitize/26x65536x1/moving", cub_sanitize(1), None),
     Row("sanitize/26x65536x20", cub_sanitize(20), 4),
