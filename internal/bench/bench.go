@@ -27,7 +27,7 @@ type family struct {
 	parse func(params string) (prepare func(*Env) (*Workload, error), ok bool)
 }
 
-var families = []family{linkFamily, negativesFamily, hopsFamily, ingestFamily, sanitizeFamily, pooledFamily, dedupFamily, uniqueFamily, samplesFamily}
+var families = []family{linkFamily, feedFamily, negativesFamily, hopsFamily, ingestFamily, sanitizeFamily, pooledFamily, dedupFamily, uniqueFamily, samplesFamily}
 
 // Workload is a benchmark that is ready to run.
 type Workload struct {

@@ -46,7 +46,7 @@ func TestEveryVariantRunsOnTheUsersData(t *testing.T) {
 		t.Fatal(err)
 	}
 	testdevice.Each(t, func(t *testing.T, dev device.Device) {
-		all, err := Select([]string{"link/64x2", "link/64x2/bags/host", "link/64x0/keep", "negatives/50", "negatives/50/host",
+		all, err := Select([]string{"link/64x2", "link/64x2/bags/host", "link/64x0/keep", "feed/64x2", "negatives/50", "negatives/50/host",
 			"link/64x2/degree/typed/hops", "link/64x2/hard", "link/64x9/shared", "hops/30",
 			"sanitize/2x8x3/moving", "pooled/2x8x3x4/weighted/skewed/int8", "dedup/2x8x3", "unique/100"}, dev != nil)
 		if err != nil {
