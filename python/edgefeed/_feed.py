@@ -37,6 +37,7 @@ class Feed:
         self._daemon = Daemon(self.folder / f"rank-{self.rank}", timeout, max_wait)
         self.manifest: dict[str, Any] = self._daemon.wait("the manifest", self._read_manifest)
         self.world: int = self.manifest["world"]
+        self.columns: list[str] = [column["name"] for column in self.manifest["schema"]]
         self.tables = tuple(Table(table["name"], table["rows"], table["node_type"]) for table in self.manifest["tables"])
         if place and place.world != self.world:
             raise FeedError(
@@ -56,7 +57,13 @@ class Feed:
         """
         if position is not None and position < 0:
             raise ValueError(f"cannot start at step {position}: steps count from 0")
-        return self._pass(self.manifest["from"] if position is None else position, Mark(self._daemon.folder)).batches()
+        start = self.manifest["from"] if position is None else position
+        return self._pass(start, self.manifest["to"], Mark(self._daemon.folder)).batches()
+
+    def epoch(self, epoch: int) -> Iterator[Batch]:
+        """Yields the feed's batches of one epoch."""
+        start, end = self._epoch_span(epoch)
+        return self._pass(max(start, self.manifest["from"]), end, Mark(self._daemon.folder)).batches()
 
     def token(self, position: int) -> str:
         """Returns the text to store with a checkpoint. The position is the ``next`` of the last batch trained on."""
@@ -101,8 +108,14 @@ class Feed:
             raise FeedError(f"the feed has labels for {list(by_name)}, and none for {column!r}")
         return by_name[column]
 
-    def _pass(self, position: int, mark: Mark) -> Pass:
-        return Pass(self.manifest, self.tables, self.rank, self._daemon, mark, position)
+    def _epoch_span(self, epoch: int) -> tuple[int, int]:
+        steps, end = self.manifest["steps_per_epoch"], self.manifest["to"]
+        if not 0 <= epoch * steps < end:
+            raise FeedError(f"the feed in {self.folder} has no epoch {epoch}: serve's --epochs ends it at {end / steps:g}")
+        return epoch * steps, min((epoch + 1) * steps, end)
+
+    def _pass(self, position: int, end: int, mark: Mark) -> Pass:
+        return Pass(self.manifest, self.tables, self.rank, self._daemon, mark, position, end)
 
     def _read_manifest(self) -> dict[str, Any] | None:
         path = self.folder / "manifest.json"
@@ -110,6 +123,8 @@ class Feed:
             manifest: dict[str, Any] = json.loads(path.read_bytes())
             if manifest["edgefeed_feed"] > _FEED_FORMAT:
                 raise FeedError(f"{path} has format {manifest['edgefeed_feed']}, and this package reads up to {_FEED_FORMAT}")
+            if min(manifest["world"], manifest["steps_per_epoch"]) < 1 or min(manifest["from"], manifest["to"]) < 0:
+                raise ValueError("its sizes are out of range")
             for info in manifest["labels"]:
                 # That keeps their files inside the folder.
                 if not re.fullmatch(r"\w+", info["name"]):

@@ -50,6 +50,7 @@ class Pass:
     daemon: Daemon
     mark: Mark
     position: int
+    end: int
     skip: int = 0
     """The batches to pass over before the next is yielded."""
     stride: int = 1
@@ -60,7 +61,7 @@ class Pass:
 
     def batches(self) -> Iterator[Batch]:
         self._acknowledge()
-        while self.position < self.manifest["to"]:
+        while self.position < self.end:
             yield from self._read(*(self._map_next() or self._wait()))
 
     def _acknowledge(self) -> None:
@@ -104,11 +105,12 @@ class Pass:
         return None
 
     def _read(self, file: _File, reader: pa.ipc.RecordBatchFileReader) -> Iterator[Batch]:
-        path, names, at = self.daemon.folder / file.name, reader.schema.names, file.start
+        path, at = self.daemon.folder / file.name, file.start
+        names = [column["name"] for column in self.manifest["schema"]]
         for i in range(reader.num_record_batches):
             try:
                 batch = batch_of(reader.get_batch(i), names, self.tables)
-            except (pa.ArrowException, OSError) as error:
+            except (pa.ArrowException, OSError, ValueError) as error:
                 raise _damaged(path, error) from error
             if not at < batch.next <= file.end or batch.step not in (-1, at + self.rank):
                 raise _damaged(path, f"step {batch.step} is out of place")
@@ -124,5 +126,7 @@ class Pass:
             else:
                 self.skip = self.stride - 1
                 yield batch
+            if at >= self.end:
+                return
         if self.position != file.end:
             raise _damaged(path, f"it has no batch at step {self.position}")
