@@ -27,7 +27,10 @@ type family struct {
 	parse func(params string) (prepare func(*Env) (*Workload, error), ok bool)
 }
 
-var families = []family{linkFamily, feedFamily, negativesFamily, hopsFamily, ingestFamily, sanitizeFamily, pooledFamily, dedupFamily, uniqueFamily, samplesFamily}
+var families = []family{
+	linkFamily, feedFamily, negativesFamily, hopsFamily, ingestFamily, sanitizeFamily, pooledFamily, dedupFamily, uniqueFamily, samplesFamily,
+	sketchFamily, refitFamily, leafSumsFamily, reduceFamily, stageFamily,
+}
 
 // Workload is a benchmark that is ready to run.
 type Workload struct {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/edgefeed/edgefeed/device"
 	"github.com/edgefeed/edgefeed/embedding"
-	"github.com/edgefeed/edgefeed/gpu"
 	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/par"
@@ -151,12 +150,7 @@ func repeating(items int, unit string, closeAll func(), call func(ctx context.Co
 type tableWork struct {
 	tables, bags, length, width int
 	variants                    map[string]bool
-
-	// gpu is nil on the CPU.
-	gpu *gpu.Device
-	// err is the first failure of preparing, and undo frees what that took, last first.
-	err  error
-	undo []func()
+	resources
 }
 
 type (
@@ -173,34 +167,16 @@ func (w *tableWork) parse(params, format string, sizes []any, known ...string) (
 
 func (w *tableWork) indices() int { return w.tables * w.bags * w.length }
 
-func (w *tableWork) close() {
-	for i := len(w.undo) - 1; i >= 0; i-- {
-		w.undo[i]()
-	}
-	w.undo = nil
-}
-
 func (w *tableWork) open(env *Env, table func() embedding.Table, options embedding.Options) *embedding.Collection {
-	w.gpu, _ = env.Device.(*gpu.Device)
-	w.err = nil
+	w.resources = newResources(env)
 	tables := make([]embedding.Table, w.tables)
 	for t := range tables {
 		tables[t] = table()
 	}
 	options.Device, options.Workers = env.Device, env.Workers
 	c, err := embedding.NewCollection(tables, options)
-	if w.err = errors.Join(w.err, err); err == nil {
-		w.undo = append(w.undo, c.Close)
-	}
+	w.own(c, err)
 	return c
-}
-
-func upload[T any](w *tableWork, values []T) (array device.Array[T]) {
-	if w.err == nil && values != nil {
-		array, w.err = gpu.CopyToDevice(w.gpu, values)
-		w.undo = append(w.undo, func() { gpu.Free(w.gpu, array) })
-	}
-	return array
 }
 
 func (w *tableWork) randomBags(env *Env, rows int64, set int) *narrowBags {
@@ -233,11 +209,7 @@ func (w *tableWork) workload(env *Env, rows int64, hostSets int, onHost func(*na
 			return onHost(sets[number%int64(hostSets)])
 		})
 	}
-	if w.err != nil {
-		w.close()
-		return nil, w.err
-	}
-	return workload, nil
+	return w.settle(workload)
 }
 
 func (w *tableWork) onStreams(env *Env, rows int64, newCall func() deviceCall) *Workload {
@@ -252,7 +224,7 @@ func (w *tableWork) onStreams(env *Env, rows int64, newCall func() deviceCall) *
 		if lane.stream, w.err = w.gpu.NewStream(); w.err == nil {
 			w.undo = append(w.undo, func() { w.gpu.FreeStream(lane.stream) })
 		}
-		lane.bags = &narrowDeviceBags{Offsets: upload(w, bags.Offsets), Indices: upload(w, bags.Indices), Weights: upload(w, bags.Weights)}
+		lane.bags = &narrowDeviceBags{Offsets: upload(&w.resources, bags.Offsets), Indices: upload(&w.resources, bags.Indices), Weights: upload(&w.resources, bags.Weights)}
 		lane.call = newCall()
 	}
 	const n = int64(len(lanes))
@@ -312,7 +284,7 @@ func (w *tableWork) preparePooled(env *Env) (*Workload, error) {
 	c := w.open(env, func() embedding.Table {
 		table.Vectors = &embedding.Vectors{Storage: vectors.Storage, Width: w.width}
 		if w.gpu != nil {
-			table.Vectors.OnDevice = upload(w, vectors.Data)
+			table.Vectors.OnDevice = upload(&w.resources, vectors.Data)
 		} else {
 			table.Vectors.Data = mem.Make[byte](len(vectors.Data))
 			copy(table.Vectors.Data, vectors.Data)
@@ -326,7 +298,7 @@ func (w *tableWork) preparePooled(env *Env) (*Workload, error) {
 			return err
 		},
 		func() deviceCall {
-			dst := upload(w, out)
+			dst := upload(&w.resources, out)
 			return func(bags *narrowDeviceBags, stream device.Stream) (*embedding.Pending, error) {
 				return c.LookupOnDevice(dst, bags, stream)
 			}
@@ -342,7 +314,7 @@ func (w *tableWork) prepareDedup(env *Env) (*Workload, error) {
 			return err
 		},
 		func() deviceCall {
-			dst := &embedding.DeviceDistinct{Rows: upload(w, make([]int64, n)), Counts: upload(w, make([]int32, n)), Inverse: upload(w, make([]int32, n))}
+			dst := &embedding.DeviceDistinct{Rows: upload(&w.resources, make([]int64, n)), Counts: upload(&w.resources, make([]int32, n)), Inverse: upload(&w.resources, make([]int32, n))}
 			return func(bags *narrowDeviceBags, stream device.Stream) (*embedding.Pending, error) {
 				return c.DedupOnDevice(dst, bags, stream)
 			}
