@@ -59,8 +59,8 @@ func (r *recorder) SumLeaves(a op.SumLeaves) {
 		return
 	}
 	// Every block ends by adding its sums to the output, so there are only as many as
-	// shared memory lets run at once.
-	const blocksEach, fewestRows = 5, 2 * tileItems
+	// the registers let run at once.
+	const blocksEach, fewestRows = 4, 2 * tileItems
 	blockRows := min(max(blocks(rows, blocksEach*r.device.multiprocessors*blockThreads).x*blockThreads, fewestRows), 1<<C.BLOCK_ROW_BITS)
 	copyBits := bits.Len(uint(max(1, min(C.SHARED_SUMS/a.Out.Len(), warpThreads)))) - 1
 	launch(r, blocks(rows, blockRows), func() C.SumLeaves {
