@@ -1,9 +1,6 @@
 package main
 
 import (
-	"math"
-
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/edgefeed/edgefeed/datasets"
@@ -61,12 +58,9 @@ func (f *importFlags) run(cmd *cobra.Command, path string) error {
 	if err := opt.Split.Check(); err != nil {
 		return usageError{err}
 	}
-	if f.memory != "" {
-		budget, err := humanize.ParseBytes(f.memory)
-		if err != nil || budget < 1e6 || budget > math.MaxInt64 {
-			return usagef("--memory takes a size of at least 1MB, with its unit, such as 2GiB")
-		}
-		opt.Memory = int64(budget)
+	var err error
+	if opt.Memory, err = parseMemory(f.memory); err != nil {
+		return err
 	}
 	var summary *datasets.Summary
 	if err := f.source.use(cmd, f.workers, func(opt datasets.Options) (err error) {
