@@ -13,9 +13,14 @@ import (
 	"github.com/edgefeed/edgefeed/internal/op"
 )
 
-// reducingThreads is how many threads a large reduction is spread over. It does not depend
-// on the card, so that the order of the additions does not.
-const reducingThreads = 1 << 20
+// These do not depend on the card, so that the order of the additions does not.
+const (
+	// reducingThreads is how many threads share a reduction that has many outputs.
+	reducingThreads = 1 << 20
+	// reducingBlocks is how many blocks share one that has few. An H100 runs that many at
+	// once, and they all end together.
+	reducingBlocks = 3 * 132
+)
 
 // describeAxes splits the axes by kind, counting the last in units of so many values.
 func describeAxes(axes []op.Axis, unitValues int) (kept, reduced C.Axes) {
@@ -75,7 +80,7 @@ func (r *recorder) Reduce(a op.Reduce) {
 	}
 	g, perRound := blocks(outputs, blockThreads>>laneBits), C.LOADS<<laneBits
 	const fewestRounds = 4
-	stretches := max(1, min(reducingThreads/(g.x*blockThreads), units/(fewestRounds*perRound)))
+	stretches := max(1, min(reducingBlocks/g.x, units/(fewestRounds*perRound)))
 	stretch := blocks(units, stretches*perRound).x * perRound
 	g.y = blocks(units, stretch).x
 
