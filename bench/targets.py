@@ -1,4 +1,5 @@
 """Which of edgefeed's benchmarks stands against which peer, and the ratio to reach."""
+import math
 from typing import NamedTuple
 
 
@@ -60,6 +61,20 @@ def bag_bytes(bags: int, length: int, width: int = 0) -> int:
     return 4 * bags * (length + 1) * (width + 1)
 
 
+def sum_rows(shape: tuple[int, ...], axes: tuple[int, ...], on_gpu: bool = False) -> list[Row]:
+    name = f"reduce/{'x'.join(map(str, shape))}/{','.join(map(str, axes))}"
+    nbytes = 4 * (math.prod(shape) + math.prod(size for axis, size in enumerate(shape) if axis not in axes))
+    if on_gpu:
+        return [Row(name, device_copy(nbytes), 0.9),
+                Row(name, Peer("PyTorch", "torch", "reductions", f"sum {shape} over {axes}"), None)]
+    return [Row(name, streaming_read(nbytes), 0.8),
+            Row(name, Peer("PyTorch", "pyg", "tensors", f"torch sum {shape} axes={axes}"), None)]
+
+
+def cub_leaves(leaves: int) -> Peer:
+    return Peer("LightGBM's method", "cub", "leaves", f"leaf sums n={1 << 25} leaves={leaves}")
+
+
 CPU_ROWS = [
     Row("link/8192x5", dgl("link loader, 0 hops"), 4),
     Row("link/8192x5/keep", dgl("link loader, 0 hops"), 4),
@@ -77,6 +92,16 @@ CPU_ROWS = [
     Row("pooled/1x8192x32x128/max", torch_cpu("embedding_bag max"), None),
     Row("sanitize/26x65536x1", streaming_read(bag_bytes(26 * 65536, 1)), 0.85),
     Row("sanitize/26x65536x20", streaming_read(bag_bytes(26 * 65536, 20)), 0.85),
+    Row("sketch/2000000x32/bin", Peer("XGBoost", "trees", "sketch", "xgboost sketch + binning"), 8),
+    Row("refit/1000000x100x63", Peer("LightGBM", "trees", "refit", "lightgbm Booster.refit"), 5),
+    *sum_rows((1 << 25,), (0,)),
+    *sum_rows((8192, 4096), (1,)),
+    *sum_rows((8192, 4096), (0,)),
+    *sum_rows((1 << 23, 4), (1,)),
+    *sum_rows((1 << 23, 4), (0,)),
+    *sum_rows((8192, 32, 128), (1,)),
+    *sum_rows((64, 64, 64, 128), (0, 2)),
+    *sum_rows((64, 64, 64, 128), (1, 3)),
 ]
 
 GPU_ROWS = [
@@ -108,4 +133,16 @@ GPU_ROWS = [
     Row("pooled/1x2048x5x64", torch_bags("D=64 bags=2048 L=5"), 3),
     Row("pooled/1x2048x5x64/moving", torch_bags("D=64 bags=2048 L=5"), None),
     Row("pooled/26x8192x5x64", torch_bags("26 tables D=64 bags=8192 L=5"), 3),
+    Row("leafsums/33554432x31", cub_leaves(31), 3),
+    Row("leafsums/33554432x255", cub_leaves(255), 3),
+    Row("leafsums/33554432x2048", cub_leaves(2048), 3),
+    Row("sketch/4194304x32", Peer("XGBoost's sort alone, on CUB", "cub", "sketch", "sketch 4194304x32"), 3),
+    *sum_rows((1 << 28,), (0,), on_gpu=True),
+    *sum_rows((16384, 16384), (1,), on_gpu=True),
+    *sum_rows((16384, 16384), (0,), on_gpu=True),
+    *sum_rows((1 << 26, 4), (1,), on_gpu=True),
+    *sum_rows((1 << 26, 4), (0,), on_gpu=True),
+    *sum_rows((1024, 512, 512), (1,), on_gpu=True),
+    *sum_rows((64, 64, 256, 256), (0, 2), on_gpu=True),
+    *sum_rows((16,) * 7, (1, 3, 5), on_gpu=True),
 ]
