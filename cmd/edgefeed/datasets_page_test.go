@@ -23,6 +23,12 @@ func TestDatasetsPage(t *testing.T) {
 		}
 	}
 	t.Chdir(folder)
+	runBlocks(t, page, example, python)
+}
+
+// runBlocks runs a page's blocks in order. Those of Go must be parts of the example.
+func runBlocks(t *testing.T, page, example, python string) {
+	t.Helper()
 	blocks := codeBlock.FindAllStringSubmatch(page, -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no examples")

@@ -200,3 +200,10 @@ func TestReduceMatchesNumPy(t *testing.T) {
 		t.Error("a failure left a file")
 	}
 }
+
+func TestStagesPage(t *testing.T) {
+	page, example := readWhole(t, "../../docs/stages.md"), readWhole(t, "../../examples/stages/main.go")
+	python := shareddata.Python(t, "numpy", "lightgbm")
+	t.Chdir(filepath.Dir(writeFile(t, "model.txt", readWhole(t, "../../examples/stages/model.txt"))))
+	runBlocks(t, page, example, python)
+}
