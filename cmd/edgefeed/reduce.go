@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,7 +80,7 @@ func (f *reduceFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return writeOutput(f.destination, func(w io.Writer) error {
+	return writeOutput(f.destination, func(w *os.File) error {
 		for _, part := range [][]byte{result.Encode(), result.Data} {
 			if _, err := w.Write(part); err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 
@@ -87,7 +88,7 @@ func (f *refitFlags) run(cmd *cobra.Command, modelPath, rowsPath string) error {
 	if model, err = refitter.Refit(cmd.Context()); err != nil {
 		return err
 	}
-	return writeOutput(f.destination, func(w io.Writer) error {
+	return writeOutput(f.destination, func(w *os.File) error {
 		_, err := model.WriteTo(w)
 		return err
 	})

@@ -202,7 +202,7 @@ func (f *sketchFlags) report(out io.Writer, s *sketch.Sketch, columns []rows.Fie
 	if err != nil {
 		return err
 	}
-	return writeOutput(f.saved, func(w io.Writer) error {
+	return writeOutput(f.saved, func(w *os.File) error {
 		_, err := w.Write(state)
 		return err
 	})
