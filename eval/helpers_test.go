@@ -97,6 +97,14 @@ func eachWorld(t *testing.T, relations []int32, test func(t *testing.T, w *world
 	}
 }
 
+// someTypes has an empty type among others, or is nil in a bipartite graph.
+func (w *world) someTypes() []int32 {
+	if w.kind == graph.Bipartite {
+		return nil
+	}
+	return []int32{0, 3, 8, 8, 15}
+}
+
 // someCandidates leaves out every third source and every fourth target.
 func (w *world) someCandidates() [][]int32 {
 	lists := [][]int32{withoutMultiples(w.sources, 3)}
@@ -115,8 +123,8 @@ func withoutMultiples(n, of int32) (nodes []int32) {
 	return nodes
 }
 
-// negatives lists a query's negatives by the definition.
-func (w *world) negatives(q eval.Query, o eval.Options) (nodes []int32) {
+// negatives lists an answer's negatives by the definition.
+func (w *world) negatives(q eval.Query, answer int32, o eval.Options) (nodes []int32) {
 	n, nodeType := w.targets, len(o.Candidates)-1
 	if q.Head {
 		n, nodeType = w.sources, 0
@@ -124,7 +132,8 @@ func (w *world) negatives(q eval.Query, o eval.Options) (nodes []int32) {
 	for node := range n {
 		candidate := o.Candidates == nil || slices.Contains(o.Candidates[nodeType], node)
 		selfBarred := node == q.Node && !o.SelfLoops && w.relations == 0 && w.kind != graph.Bipartite
-		if candidate && !w.isKnown[answering(q, node)] && !selfBarred {
+		otherType := slices.ContainsFunc(o.Types, func(first int32) bool { return (node < first) != (answer < first) })
+		if candidate && !otherType && !w.isKnown[answering(q, node)] && !selfBarred {
 			nodes = append(nodes, node)
 		}
 	}

@@ -33,6 +33,9 @@ type Options struct {
 	// Candidates lists, for each node type and in ascending order, the only nodes that
 	// may be negatives. It is nil for all nodes.
 	Candidates [][]int32
+	// Types divides the nodes of a graph that is not bipartite into ranges, by the first node
+	// of each, as in sampler.Scope. An answer's negatives then have its type.
+	Types []int32
 	// SelfLoops makes a node a negative for itself, as it always is in a graph with
 	// relations.
 	SelfLoops bool
@@ -123,6 +126,18 @@ func (p *Part) barsSelf() bool {
 	return !p.options.SelfLoops && p.edges.Kind() != graph.Bipartite && p.edges.Relations() == 0
 }
 
+// typeRange returns the nodes, of n, that have the same type as one.
+func (o *Options) typeRange(node, n int32) (from, to int32) {
+	next, _ := slices.BinarySearch(o.Types, node+1)
+	if next > 0 {
+		from = o.Types[next-1]
+	}
+	if next < len(o.Types) {
+		return from, o.Types[next]
+	}
+	return from, n
+}
+
 // queries yields each query that has answers, with them, by node and then by relation.
 func (s *side) queries(yield func(Query, []int32) bool) {
 	offsets, _ := s.edges.CSR()
@@ -178,6 +193,8 @@ func (o *Options) check(g *graph.Graph) error {
 		return fmt.Errorf("eval: the option Workers is %d, and cannot be negative", o.Workers)
 	case o.Candidates != nil && len(o.Candidates) != len(counts):
 		return fmt.Errorf("eval: the option Candidates has %d lists for %d node types", len(o.Candidates), len(counts))
+	case o.Types != nil && (len(counts) > 1 || len(o.Types) == 0 || o.Types[0] != 0 || !slices.IsSorted(o.Types) || int(slices.Max(o.Types)) > counts[0]):
+		return fmt.Errorf("eval: the option Types must ascend from 0 to at most %d, in a graph that is not bipartite", counts[0])
 	}
 	for nodeType, nodes := range o.Candidates {
 		if len(nodes) == 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/edgefeed/edgefeed/internal/par"
 )
@@ -77,7 +78,7 @@ func (p *Part) rankSide(ctx context.Context, s *side, score Scorer) ([]Rank, err
 				if p.barsSelf() {
 					barred[2] = []int32{query.Node}
 				}
-				faults[i] = counters[worker].rank(answers, scores[i*n:(i+1)*n], barred[:])
+				faults[i] = p.rankByType(&counters[worker], answers, scores[i*n:(i+1)*n], barred[:])
 			}
 		})
 		if err := cmp.Or(faults...); err != nil {
@@ -85,6 +86,19 @@ func (p *Part) rankSide(ctx context.Context, s *side, score Scorer) ([]Rank, err
 		}
 	}
 	return ranks, nil
+}
+
+// rankByType ranks one query's answers, each among the nodes of its type.
+func (p *Part) rankByType(c *counter, answers []Rank, scores []float32, barred [][]int32) error {
+	for len(answers) > 0 {
+		from, to := p.options.typeRange(answers[0].Answer, int32(len(scores)))
+		same := sort.Search(len(answers), func(i int) bool { return answers[i].Answer >= to })
+		if err := c.rank(answers[:same], scores[from:to], from, barred); err != nil {
+			return err
+		}
+		answers = answers[same:]
+	}
+	return nil
 }
 
 // outsiders returns the nodes of the answers' type that are not candidates.
@@ -118,14 +132,15 @@ type counter struct {
 	tied, above []int32
 }
 
-// rank fills in the counts of one query's answers. It overwrites the barred nodes' scores.
-func (c *counter) rank(answers []Rank, scores []float32, barred [][]int32) error {
-	if node := slices.IndexFunc(scores, isNaN); node >= 0 {
-		return fmt.Errorf("eval: the score of node %d for %v is NaN or was not set", node, answers[0].Query)
+// rank fills in the counts of one query's answers, given the scores of the nodes from first
+// on. It overwrites those of the barred nodes.
+func (c *counter) rank(answers []Rank, scores []float32, first int32, barred [][]int32) error {
+	if at := slices.IndexFunc(scores, isNaN); at >= 0 {
+		return fmt.Errorf("eval: the score of node %d for %v is NaN or was not set", int(first)+at, answers[0].Query)
 	}
 	c.own = c.own[:0]
 	for _, a := range answers {
-		c.own = append(c.own, scores[a.Answer])
+		c.own = append(c.own, scores[a.Answer-first])
 	}
 	c.levels = append(c.levels[:0], c.own...)
 	slices.Sort(c.levels)
@@ -134,8 +149,8 @@ func (c *counter) rank(answers []Rank, scores []float32, barred [][]int32) error
 	negatives := int32(len(scores))
 	for _, nodes := range barred {
 		for _, node := range nodes {
-			if !isNaN(scores[node]) {
-				scores[node] = nan // which is neither above nor tied with anything
+			if at := int(node - first); at >= 0 && at < len(scores) && !isNaN(scores[at]) {
+				scores[at] = nan // which is neither above nor tied with anything
 				negatives--
 			}
 		}

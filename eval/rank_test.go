@@ -28,7 +28,7 @@ func (w *world) plainRanks(o eval.Options) (ranks []eval.Rank) {
 				q := eval.Query{Node: node, Relation: relation, Head: head}
 				for answer := range w.targets {
 					if w.isHeld[answering(q, answer)] {
-						ranks = append(ranks, plainRank(q, answer, w.negatives(q, o)))
+						ranks = append(ranks, plainRank(q, answer, w.negatives(q, answer, o)))
 					}
 				}
 			}
@@ -49,6 +49,7 @@ func TestRanksMatchAPlainLoop(t *testing.T) {
 	eachWorld(t, []int32{0, 3}, func(t *testing.T, w *world) {
 		for _, o := range []eval.Options{
 			{}, {Sides: eval.Tails}, {Sides: eval.Heads}, {Sides: eval.Both, SelfLoops: true}, {Sides: eval.Both, Candidates: w.someCandidates()},
+			{Sides: eval.Both, Types: w.someTypes()}, {Types: w.someTypes(), Candidates: w.someCandidates()},
 		} {
 			w.checkRanks(t, o)
 		}
@@ -124,6 +125,8 @@ func TestBadPartsAreRefused(t *testing.T) {
 		{w.held, newWorld(graph.Directed, 31, 0, 0.2).known, eval.Options{}, "31 × 31"},
 		{w.held, w.known, eval.Options{Sides: 4}, "Sides"},
 		{w.held, w.known, eval.Options{Workers: -1}, "Workers"},
+		{w.held, w.known, eval.Options{Types: []int32{0, 31}}, "Types"},
+		{w.held, w.known, eval.Options{Types: []int32{4}}, "Types"},
 		{w.held, w.known, eval.Options{Candidates: [][]int32{{1}, {1}}}, "2 lists"},
 		{w.held, w.known, eval.Options{Candidates: [][]int32{{}}}, "empty"},
 		{w.held, w.known, eval.Options{Candidates: [][]int32{{2, 1}}}, "must ascend"},

@@ -26,6 +26,9 @@ func (p *Part) SamplePairs(ctx context.Context, n int) (Pairs, error) {
 	if p.edges.Relations() > 0 {
 		return Pairs{}, errors.New("eval: a pair is no negative without a relation; use SampleLists on a graph with relations")
 	}
+	if p.options.Types != nil {
+		return Pairs{}, errors.New("eval: shared negatives cannot have the type of every answer; use SampleLists with the option Types")
+	}
 	if n < 1 {
 		return Pairs{}, fmt.Errorf("eval: asked for %d negatives, and needs at least 1", n)
 	}
@@ -89,10 +92,10 @@ func (p *Part) sampleSide(ctx context.Context, lists *Lists, s *side, k int) err
 	if err != nil {
 		return err
 	}
-	options := append(p.samplerOptions(), sampler.Mask)
+	options := append(p.samplerOptions(), sampler.Mask, sampler.Tails) // the side of heads is transposed
 	ld, err := loader.New(edges, loader.Config{
 		BatchSize: listsPerBatch, Negatives: sampler.Uniform(k, options...), Seed: p.options.Seed,
-		Known: known, Candidates: s.candidates, Half: p.half, Workers: p.options.Workers,
+		Known: known, Candidates: s.candidates, Half: p.half, Types: p.options.Types, Workers: p.options.Workers,
 	})
 	if err != nil {
 		return err
@@ -114,6 +117,9 @@ func (p *Part) sampleSide(ctx context.Context, lists *Lists, s *side, k int) err
 func (l *Lists) add(b *loader.Batch, head bool) {
 	for i, src := range b.Src {
 		query := Query{Node: b.Sources()[src], Head: head}
+		if b.Rel != nil {
+			query.Relation = b.Rel[i]
+		}
 		l.Queries, l.Answers = append(l.Queries, query), append(l.Answers, b.Targets()[b.Dst[i]])
 	}
 	for _, negative := range b.Neg {

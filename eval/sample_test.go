@@ -66,9 +66,9 @@ func present(negatives []int32) []int32 {
 
 // Asked for more than exist, the two parts share out each answer's negatives exactly.
 func TestSampledListsDivideTheNegativesBetweenTheParts(t *testing.T) {
-	eachWorld(t, []int32{0}, func(t *testing.T, w *world) {
+	eachWorld(t, []int32{0, 3}, func(t *testing.T, w *world) {
 		const k = 40
-		for _, o := range []eval.Options{{}, {Sides: eval.Both, SelfLoops: true}, {Sides: eval.Both, Candidates: w.someCandidates()}} {
+		for _, o := range []eval.Options{{}, {Sides: eval.Both, SelfLoops: true}, {Sides: eval.Both, Candidates: w.someCandidates()}, {Types: w.someTypes()}} {
 			drawn, half := map[eval.Rank][]int32{}, map[triple]int{}
 			for which, part := range w.parts(o) {
 				lists := must(part.SampleLists(t.Context(), k))
@@ -89,8 +89,8 @@ func TestSampledListsDivideTheNegativesBetweenTheParts(t *testing.T) {
 			}
 			for _, r := range want {
 				got := drawn[eval.Rank{Query: r.Query, Answer: r.Answer}]
-				if slices.Sort(got); !slices.Equal(got, w.negatives(r.Query, o)) {
-					t.Fatalf("with %+v, %v got %v, want %v", o, r.Query, got, w.negatives(r.Query, o))
+				if slices.Sort(got); !slices.Equal(got, w.negatives(r.Query, r.Answer, o)) {
+					t.Fatalf("with %+v, %v got %v, want %v", o, r.Query, got, w.negatives(r.Query, r.Answer, o))
 				}
 			}
 		}
@@ -130,6 +130,9 @@ func TestBadSamplesAreRefused(t *testing.T) {
 	_, err = part.SampleLists(t.Context(), 0)
 	wantError(t, err, "at least 1")
 	_, err = newWorld(graph.Directed, 30, 2, 0.2).parts(eval.Options{})[0].SamplePairs(t.Context(), 1)
+	wantError(t, err, "use SampleLists")
+
+	_, err = newWorld(graph.Directed, 30, 0, 0.2).parts(eval.Options{Types: []int32{0, 9}})[0].SamplePairs(t.Context(), 1)
 	wantError(t, err, "use SampleLists")
 
 	nan := float32(math.NaN())
