@@ -40,6 +40,9 @@ func parse(args []string) (s settings) {
 	flags.Float64Var(&s.decay, "decay", 0.01, "weight decay")
 	flags.Uint64Var(&s.seed, "seed", 1, "seed of the training; the split and the evaluation stay fixed")
 	_ = flags.Parse(args) // exits on an error
+	if flags.NArg() > 1 {
+		log.Fatalf("%q is one argument too many; flags go first", flags.Arg(1))
+	}
 	s.path = flags.Arg(0)
 	return s
 }
