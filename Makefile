@@ -17,7 +17,7 @@ CUDA_ENV = $(if $(CUDA_INCLUDE),,$(error no CUDA toolkit found: set CUDA_HOME, o
 	CGO_CFLAGS="-O2 -I$(CURDIR)/gpu/cuda13 -I$(CUDA_INCLUDE) -Wno-deprecated-declarations" \
 	CGO_LDFLAGS="-L$(CUDA_INCLUDE)../lib/stubs -L$(CUDA_INCLUDE)../lib64/stubs"
 
-.PHONY: cuda cuda-env cuda-vet kernels check-kernels gpu-pack lint tools
+.PHONY: cuda cuda-env cuda-vet kernels check-kernels gpu-pack lint check-graphsage tools
 
 cuda: ## build/edgefeed, with the GPU back end
 	$(CUDA_ENV) go build -tags cuda -o build/edgefeed ./cmd/edgefeed
@@ -33,6 +33,11 @@ lint:
 	$(CUDA_ENV) $(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners --build-tags cuda ./gpu/... ./examples/ondevice
 	$(TOOLS)/lint/bin/ruff check .
 	$(TOOLS)/lint/bin/mypy
+
+# This example is a module of its own, which ./... leaves out. It follows the versions in
+# the main go.mod, so after changing that, run go mod tidy there too.
+check-graphsage:
+	cd examples/graphsage && go mod tidy -diff && go test . && $(TOOLS)/lint/bin/golangci-lint run --allow-parallel-runners .
 
 tools: $(TOOLS)/cuda/bin/nvcc $(TOOLS)/lint/bin/golangci-lint $(TOOLS)/python/bin/python
 
