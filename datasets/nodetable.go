@@ -7,12 +7,12 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/edgefeed/edgefeed/datasets/rows"
 	"github.com/edgefeed/edgefeed/internal/infile"
 	"github.com/edgefeed/edgefeed/internal/npy"
+	"github.com/edgefeed/edgefeed/internal/rowfile"
 )
 
 // NodeTable is a file with rows about nodes. Its ids are nodes even if they have
@@ -186,7 +186,7 @@ func (t *tableDraft) readTable(ids *dictionary) error {
 // chooseFields returns the id, the classes, the bags and the features, in order.
 func (t *tableDraft) chooseFields(table *rows.Reader) (fields []rows.Field, err error) {
 	add := func(as rows.Field, columns ...string) int {
-		chosen, failure := expandColumns(table, columns)
+		chosen, failure := table.Select(columns...)
 		for _, field := range chosen {
 			as.Name, as.Position = field.Name, field.Position
 			fields = append(fields, as)
@@ -236,27 +236,6 @@ func (t *tableDraft) chooseFields(table *rows.Reader) (fields []rows.Field, err 
 	return fields, err
 }
 
-func expandColumns(table *rows.Reader, columns []string) (fields []rows.Field, err error) {
-	all := table.Fields()
-	for _, column := range columns {
-		first, err := table.Field(column, rows.Text)
-		last := first
-		if from, to, isRange := strings.Cut(column, ".."); err != nil && isRange {
-			var lastErr error
-			first, err = table.Field(from, rows.Text)
-			last, lastErr = table.Field(cmp.Or(to, strconv.Itoa(len(all)-1)), rows.Text)
-			if err = cmp.Or(err, lastErr); err == nil && last.Position < first.Position {
-				err = fmt.Errorf("%s: the columns %q run backwards", table.Name(), column)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		fields = append(fields, all[first.Position:last.Position+1]...)
-	}
-	return fields, nil
-}
-
 func (t *tableDraft) addFeatures(chunk *rows.Chunk, columns []rows.Column) error {
 	if len(columns) == 0 {
 		return nil
@@ -264,7 +243,7 @@ func (t *tableDraft) addFeatures(chunk *rows.Chunk, columns []rows.Column) error
 	for row := range chunk.Rows {
 		start := len(t.features)
 		for i := range columns {
-			from, to := span(&columns[i], row)
+			from, to := rowfile.Span(&columns[i], row)
 			for _, value := range columns[i].Floats[from:to] {
 				t.features = append(t.features, float32(value))
 			}
@@ -280,14 +259,6 @@ func (t *tableDraft) addFeatures(chunk *rows.Chunk, columns []rows.Column) error
 	return nil
 }
 
-// span returns where a row's values are in a column.
-func span(column *rows.Column, row int) (from, to int) {
-	if len(column.Offsets) == 0 {
-		return row, row + 1
-	}
-	return int(column.Offsets[row]), int(column.Offsets[row+1])
-}
-
 func (l *listDraft) add(chunk *rows.Chunk, columns []rows.Column) error {
 	if l.indicators {
 		return l.addIndicators(chunk, columns)
@@ -300,7 +271,7 @@ func (l *listDraft) add(chunk *rows.Chunk, columns []rows.Column) error {
 		}
 	}
 	for row := range chunk.Rows {
-		switch from, to := span(column, row); {
+		switch from, to := rowfile.Span(column, row); {
 		case l.tableRows > 0:
 			l.indices = append(l.indices, column.Ints[from:to]...)
 		case !column.IsNull(row):

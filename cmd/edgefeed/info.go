@@ -32,6 +32,9 @@ standard input. Of a store only the manifest is read; verify checks the rest.`,
   edgefeed info ratings.csv --bipartite --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if datasets.IsSampleStore(args[0]) {
+				return withSampleStore(args[0], func(t *datasets.SampleTable) error { return writeSampleInfo(cmd.OutOrStdout(), &t.Summary, asJSON) })
+			}
 			var summary *datasets.Summary
 			if err := source.use(cmd, workers, func(opt datasets.Options) (err error) {
 				summary, err = datasets.Describe(cmd.Context(), args[0], opt)

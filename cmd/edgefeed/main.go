@@ -28,6 +28,8 @@ func commands() []*cobra.Command {
 		demoCommand(),
 		negativesCommand(),
 		sampleCommand(),
+		sanitizeCommand(),
+		lookupCommand(),
 		serveCommand(),
 		readCommand(),
 		sketchCommand(),

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -13,10 +12,13 @@ import (
 // would take many times longer than making the batch.
 func (n batchNames) appendJSON(line []byte, b *loader.Batch) []byte {
 	line = fmt.Appendf(line, `{"epoch":%d,"step":%d`, b.Epoch, b.Step)
-	if b.Seeds != nil {
+	switch {
+	case len(b.Nodes) == 0:
+		line = appendSamples(line, b)
+	case b.Seeds != nil:
 		line = appendField(line, "seeds", b.Seeds, n.labelAt(b, b.SourceType()))
 		line = appendField(line, "classes", b.Classes, n.words(classesColumn))
-	} else {
+	default:
 		line = n.appendLinks(line, b)
 	}
 	line = appendField(line, "time", b.Time, appendTime)
@@ -27,10 +29,7 @@ func (n batchNames) appendJSON(line []byte, b *loader.Batch) []byte {
 	if b.Missing > 0 {
 		line = fmt.Appendf(line, `,"missing":%d`, b.Missing)
 	}
-	if len(n.tables) > 0 {
-		line = appendEach(append(line, `,"tables":`...), len(n.tables), func(line []byte, f int) []byte { return n.appendTable(line, b, f) })
-	}
-	return append(line, '}')
+	return append(n.appendTables(line, b), '}')
 }
 
 func (n batchNames) appendLinks(line []byte, b *loader.Batch) []byte {
@@ -55,18 +54,6 @@ func (n batchNames) appendLinks(line []byte, b *loader.Batch) []byte {
 	line = appendRows(fmt.Appendf(line, `,"chunk":%d`, b.Chunk), "shared", b.Shared, sets, negative)
 	line = appendRows(line, "shared_log_prob", b.SharedLogProb, sets, appendFloat)
 	return appendRows(line, "hits", b.Hits, positives, appendInt)
-}
-
-func (n batchNames) appendTable(line []byte, b *loader.Batch, f int) []byte {
-	table := n.tables[f]
-	nodes := b.Nodes[table.nodeType]
-	name, _ := json.Marshal(table.name) // a string cannot fail
-	line = fmt.Appendf(line, `{"name":%s,"bad":%d,"nodes":`, name, b.Faults[f].Bad)
-	line = appendList(line, nodes, n.labels[table.nodeType].AppendJSON)
-	line = appendEach(append(line, `,"bags":`...), len(nodes), func(line []byte, i int) []byte {
-		return appendList(line, b.Bags.Bag(f, i), appendInt)
-	})
-	return append(line, '}')
 }
 
 // labelAt returns appendLabel for one node type.

@@ -44,6 +44,7 @@ Under torchrun, srun or a Kubernetes Indexed Job, --rank, --world and the GPU of
 		RunE: s.run,
 	}
 	s.register(cmd)
+	s.tables.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&s.output, "output", "o", "", "the feed's `DIR`")
 	flags.IntVar(&s.feed.Ahead, "ahead", feed.DefaultAhead, "the most files to keep for the reader; 0 writes all at once and keeps them")

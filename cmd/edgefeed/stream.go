@@ -17,6 +17,7 @@ type streamFlags struct {
 	negatives               negativeFlags
 	hops                    hopFlags
 	seeds                   seedFlags
+	tables                  streamTableFlags // registered apart, since demo has tables of its own
 	batch                   int
 	fixedShapes             bool
 	epochs, fromStep, steps int64
@@ -26,7 +27,7 @@ type streamFlags struct {
 func (s *streamFlags) register(cmd *cobra.Command) {
 	s.drawFlags.register(cmd, datasets.Train)
 	flags := cmd.Flags()
-	flags.IntVar(&s.batch, "batch", 1024, "positive edges, or seed nodes, in a batch")
+	flags.IntVar(&s.batch, "batch", 1024, "positive edges, seed nodes or samples in a batch")
 	flags.BoolVar(&s.fixedShapes, "fixed-shapes", false, "give each list one length in all batches, with masked filler")
 	flags.Int64Var(&s.epochs, "epochs", 1, "the end: so many epochs after step 0")
 	flags.Int64Var(&s.fromStep, "from-step", 0, "the step to start at")
@@ -59,6 +60,9 @@ type stream struct {
 	span   loader.Span
 	// naming is names without the tables.
 	naming batchNames
+	// samples takes the place of the data set in a stream of a sample table.
+	samples *datasets.SampleTable
+	tables  *tableFlags
 }
 
 // open starts from the data set at path, or from generate's if there is no path.
@@ -66,20 +70,31 @@ func (s *streamFlags) open(cmd *cobra.Command, path string, generate func() (*da
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	in, err := openInput(cmd, &s.source, &s.compute, path, generate)
-	if err != nil {
+	opened := &stream{tables: &s.tables.tableFlags}
+	if err := s.openSource(cmd, path, generate, opened); err != nil {
+		opened.close()
 		return nil, err
-	}
-	opened := &stream{input: in, config: s.config(&in)}
-	if err := s.openGraph(cmd, opened); err != nil {
-		defer in.close()
-		return nil, withLabel(err, in.Dataset)
 	}
 	opened.span = loader.Span{From: s.fromStep, To: opened.loader.Epochs(0, s.epochs).To}
 	if cmd.Flags().Changed("steps") {
 		opened.span = opened.loader.Limit(opened.span, s.steps)
 	}
 	return opened, nil
+}
+
+func (s *streamFlags) openSource(cmd *cobra.Command, path string, generate func() (*datasets.Dataset, error), opened *stream) error {
+	if generate == nil && (s.tables.columns.given() || datasets.IsSampleStore(path)) {
+		return s.openSamples(cmd, path, opened)
+	}
+	if err := s.tables.prepareGraph(cmd, &s.source); err != nil {
+		return err
+	}
+	in, err := openInput(cmd, &s.source, &s.compute, path, generate)
+	if err != nil {
+		return err
+	}
+	opened.input, opened.config = in, s.config(&in)
+	return withLabel(s.openGraph(cmd, opened), in.Dataset)
 }
 
 // config has the settings that do not depend on what the batches are made of.
@@ -101,6 +116,9 @@ func (s *streamFlags) openGraph(cmd *cobra.Command, opened *stream) (err error) 
 	if config.Neighbors.Fanout != nil || s.seeds.given() {
 		config.Neighbors.Over, config.Tables = network.Network, network.Tables
 		opened.naming = namesOf(network, len(network.Nodes), len(network.Sets))
+	}
+	if err := s.tables.attachToNodes(config, network.NodeTypes[:len(opened.naming.labels)]); err != nil {
+		return err
 	}
 	if s.seeds.given() {
 		seeds, classes, err := s.seeds.seeds(cmd, network, &s.source.layoutFlags)
@@ -136,7 +154,15 @@ func (s *stream) names() batchNames {
 	return names
 }
 
+// close frees whatever has been opened.
 func (s *stream) close() {
-	s.loader.Close()
-	s.input.close()
+	if s.loader != nil {
+		s.loader.Close()
+	}
+	if s.samples != nil {
+		_ = s.samples.Close() // it was only read
+	}
+	if s.tables.close(); s.closeDevice != nil {
+		s.input.close()
+	}
 }

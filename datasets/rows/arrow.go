@@ -28,7 +28,7 @@ type arrowTable struct {
 }
 
 func openArrow(file *infile.File, opt *Options) (table, error) {
-	a := &arrowTable{name: file.Name, opt: opt, columns: columns{named: true}}
+	a := &arrowTable{name: file.Name, opt: opt, columns: columns{named: true, typed: true}}
 	a.allocator = boundedAllocator{Allocator: memory.NewGoAllocator(), memory: mem.Limit()}
 	return a, guarded(a.name, "Arrow", func() error {
 		if !file.StartsWith("ARROW1") {

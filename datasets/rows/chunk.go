@@ -90,6 +90,7 @@ type Chunk struct {
 	Shard int
 
 	file  string
+	blank int64   // rows that were passed over
 	first int64   // the line, or in a binary file the row, at which the chunk starts
 	jumps []jump  // where rows stop following lines one to one
 	byRow bool    // the file has no lines
@@ -143,6 +144,7 @@ func newBuilder(fields []Field, notations []notation) *builder {
 }
 
 func (b *builder) reset() {
+	b.blank = 0
 	b.Rows, b.jumps, b.doubtfulLine = 0, b.jumps[:0], -1
 	for i := range b.Columns {
 		c := &b.Columns[i]

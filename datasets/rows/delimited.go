@@ -100,7 +100,7 @@ func (p *rowParser) parse(block []byte) (lines int, err error) {
 		if p.marked(block) {
 			err = p.addMarkedLine(block[:lineSize(block)], lines)
 		} else if err = p.split(&p.record, block); err == nil {
-			err = p.addRecord()
+			err = p.addRecord(block)
 		}
 		if err != nil {
 			return lines, err
@@ -119,7 +119,7 @@ func (p *rowParser) addMarkedLine(line []byte, number int) error {
 	switch words, spaced := p.fields[0].Type == Text, p.surelyComment(line); {
 	case !likeRow, spaced && !words:
 	case nullword.IsCertain(string(r.cells[0])):
-		return p.addRecord()
+		return p.addRecord(line)
 	case words && !spaced:
 		return errMaybeComment
 	case p.doubtfulLine < 0:
@@ -128,9 +128,16 @@ func (p *rowParser) addMarkedLine(line []byte, number int) error {
 	return nil
 }
 
-func (p *rowParser) addRecord() error {
+func (p *rowParser) addRecord(text []byte) error {
 	cells := p.record.cells
-	if p.record.filled() == 0 || p.isHeader(cells) {
+	// CSV writers quote a row's only cell if it is empty, to tell it from a blank line.
+	if p.record.filled() == 0 && (p.width > 1 || text[0] != '"') {
+		if len(cells) >= p.width {
+			p.blank++
+		}
+		return nil
+	}
+	if p.isHeader(cells) {
 		return nil
 	}
 	if len(cells) < p.width || slices.ContainsFunc(cells[p.width:], func(cell []byte) bool { return len(cell) > 0 }) {

@@ -23,12 +23,14 @@ func (t *text) isJSON() bool { return jsonStart.Match(t.pending[:min(len(t.pendi
 type jsonLines struct {
 	*text
 	columns
-	texts [][][]byte // by position, the first values that are strings
+	positions map[string]int
+	texts     [][][]byte // by position, the first values that are strings
 }
 
 func openJSONLines(t *text) (table, error) {
 	j := &jsonLines{text: t, columns: columns{named: true}}
 	positions, typed := map[string]int{}, map[int]bool{}
+	j.positions = positions
 	var parser fastjson.Parser
 	lines, err := eachObject(&parser, t.head(), func(_ int, object *fastjson.Object) error {
 		object.Visit(func(key []byte, value *fastjson.Value) {
@@ -123,8 +125,18 @@ type objectParser struct {
 	spelled []byte
 }
 
-func (p *objectParser) addObject(line int, object *fastjson.Object) error {
+func (p *objectParser) addObject(line int, object *fastjson.Object) (err error) {
 	p.placeNextRow(line)
+	if p.opt.EveryKey {
+		object.Visit(func(key []byte, _ *fastjson.Value) {
+			if _, known := p.positions[string(key)]; !known {
+				err = fmt.Errorf("the key %s is in none of the first rows, and would be lost; add it to the first row, as null", quote(key))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
 	for i := range p.decoders {
 		d := &p.decoders[i]
 		if err := d.endRow(p.Rows, p.addCell(d, object.Get(p.fields[d.Position].Name))); err != nil {

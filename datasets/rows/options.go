@@ -32,6 +32,9 @@ type Options struct {
 	// Encoding is that of a file without a byte-order mark, by a name such as
 	// "windows-1252" (--encoding). The default is UTF-8.
 	Encoding string
+	// EveryKey refuses a key of JSON Lines that the first rows lack, which is otherwise passed
+	// over. It is for callers that copy the whole table.
+	EveryKey bool
 
 	// Stdin is read for the path "-". The default is the process's.
 	Stdin io.Reader

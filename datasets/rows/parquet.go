@@ -36,7 +36,7 @@ type parquetLeaf struct {
 }
 
 func openParquet(file *infile.File, opt *Options) (table, error) {
-	p := &parquetTable{name: file.Name, opt: opt, columns: columns{named: true}}
+	p := &parquetTable{name: file.Name, opt: opt, columns: columns{named: true, typed: true}}
 	return p, guarded(p.name, "Parquet", func() error {
 		if file.StartsWith("PARE") {
 			return limitError("the Parquet file is encrypted; decrypt it first")

@@ -8,6 +8,7 @@
 package rows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,7 @@ type table interface {
 type columns struct {
 	fields []Field
 	named  bool
+	typed  bool
 }
 
 func (s *columns) describe() *columns { return s }
@@ -54,6 +56,7 @@ type Reader struct {
 	file  *infile.File
 	table table
 	used  bool
+	blank int64
 }
 
 // Open opens a file, every data file in a folder, or standard input if path is
@@ -149,9 +152,15 @@ func (r *Reader) Name() string { return r.name }
 // their positions.
 func (r *Reader) HasHeader() bool { return r.first.named }
 
+// Typed reports whether the file states its columns' types, as Parquet and Arrow do.
+func (r *Reader) Typed() bool { return r.first.typed }
+
 // Fields returns every column, as a nullable field of the type that the file
 // gives it. In text that is the type of its first rows, and never a list.
 func (r *Reader) Fields() []Field { return slices.Clone(r.first.fields) }
+
+// Blank counts the rows so far that were passed over for having nothing but empty cells.
+func (r *Reader) Blank() int64 { return r.blank }
 
 // Field returns a column as a field of the given type, neither nullable nor a
 // list. column is a name, in any case if that is unambiguous, or else a position
@@ -166,6 +175,29 @@ func (r *Reader) Field(column string, as Type) (Field, error) {
 		at = position
 	}
 	return Field{Name: r.first.fields[at].Name, Position: at, Type: as}, nil
+}
+
+// Select returns some of Fields. Each column is as in Field, or is "a..b" for a, b and
+// all between, or "a.." to go on to the last.
+func (r *Reader) Select(columns ...string) (fields []Field, err error) {
+	all := r.first.fields
+	for _, column := range columns {
+		first, err := r.Field(column, Text)
+		last := first
+		if from, to, isRange := strings.Cut(column, ".."); err != nil && isRange {
+			var lastErr error
+			first, err = r.Field(from, Text)
+			last, lastErr = r.Field(cmp.Or(to, strconv.Itoa(len(all)-1)), Text)
+			if err = cmp.Or(err, lastErr); err == nil && last.Position < first.Position {
+				err = fmt.Errorf("%s: the columns %q run backwards", r.name, column)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, all[first.Position:last.Position+1]...)
+	}
+	return fields, nil
 }
 
 func (s *columns) find(name string) (int, error) {
@@ -210,6 +242,7 @@ func (r *Reader) readShards(fields []Field, emit func(*Chunk) bool) error {
 		wanted := true
 		err = r.table.read(local, func(chunk *Chunk) bool {
 			chunk.Shard, chunk.file = r.shard, r.file.Name
+			r.blank += chunk.blank
 			progress(chunk.share)
 			wanted = chunk.Rows == 0 || emit(chunk)
 			return wanted

@@ -8,6 +8,12 @@ import (
 
 const hugePage = 2 << 20
 
+// Forget takes the pages of a file's read-only mapping out of the process's memory. They
+// come back when they are read. It would zero any other memory.
+func Forget(mapping []byte) {
+	_ = unix.Madvise(mapping, unix.MADV_DONTNEED) // failing, it leaves them to the system
+}
+
 func adviseHugePages(data []byte) {
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(data))) % hugePage)
 	if whole := (len(data) - skip) / hugePage * hugePage; whole > 0 {

@@ -116,6 +116,13 @@ func (a *Array) swapBytes() {
 	a.BigEndian = false
 }
 
+// Release gives back the memory of what has been read of a mapped array, which stays valid.
+func (a *Array) Release() {
+	if a.mapping != nil {
+		mem.Forget(a.mapping)
+	}
+}
+
 // Close unmaps the data, after which no slice of it may be used.
 func (a *Array) Close() error {
 	a.Data = nil

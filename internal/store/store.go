@@ -83,6 +83,12 @@ func Exists(path string) bool {
 	return slices.ContainsFunc(entries, ownsEntry)
 }
 
+// Has reports whether path is a store of this format, in any version.
+func (f Format) Has(path string) bool {
+	m, _ := readManifest(path)
+	return m.Format == f.Name
+}
+
 func ownsEntry(e os.DirEntry) bool {
 	return e.Name() == manifestName || e.IsDir() && dataFolderName.MatchString(e.Name())
 }
@@ -174,7 +180,7 @@ func (r *Reader) file(name string) string { return filepath.Join(r.folder, name+
 func (r *Reader) Load(workers int, names ...string) error {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return r.mapped[name] != nil || !r.Has(name) })
 	arrays, errs := make([]*npy.Array, len(names)), make([]error, len(names))
-	par.For(par.Workers(workers), len(names), 1, func(_, i, _ int) { arrays[i], errs[i] = r.check(names[i]) })
+	par.For(par.Workers(workers), len(names), 1, func(_, i, _ int) { arrays[i], errs[i] = r.check(names[i], true) })
 	for i, array := range arrays {
 		if array != nil {
 			r.mapped[names[i]] = array
@@ -186,7 +192,7 @@ func (r *Reader) Load(workers int, names ...string) error {
 	return nil
 }
 
-func (r *Reader) check(name string) (*npy.Array, error) {
+func (r *Reader) check(name string, content bool) (*npy.Array, error) {
 	a, err := npy.Map(r.file(name))
 	if err != nil {
 		return nil, err
@@ -194,7 +200,7 @@ func (r *Reader) check(name string) (*npy.Array, error) {
 	switch want := r.entries[name]; {
 	case a.DType != want.DType || !slices.Equal(a.Shape, want.Shape) || a.Fortran:
 		err = fmt.Errorf("the header of %s does not match the manifest", r.file(name))
-	case hexOf(xxh3.Hash128(a.Data)) != want.Checksum:
+	case content && hexOf(xxh3.Hash128(a.Data)) != want.Checksum:
 		err = fmt.Errorf("the checksum of %s does not match", r.file(name))
 	default:
 		return a, nil
@@ -215,6 +221,29 @@ func Get[T mem.Scalar](r *Reader, name string) ([]T, error) {
 		return nil, r.Damaged(fmt.Errorf("%s: %w", name, err))
 	}
 	return values, nil
+}
+
+// Check checks an array's checksum, without keeping it mapped.
+func (r *Reader) Check(name string) error {
+	array, err := r.check(name, true)
+	if err != nil {
+		return r.Damaged(err)
+	}
+	return array.Close()
+}
+
+// Stream is Get for an array that may be larger than memory. It checks the header but not
+// the checksum, and so reads none of the data. release is as in npy.Array.
+func Stream[T mem.Scalar](r *Reader, name string) (values []T, release func(), err error) {
+	if r.Has(name) && r.mapped[name] == nil {
+		array, err := r.check(name, false)
+		if err != nil {
+			return nil, nil, r.Damaged(err)
+		}
+		r.mapped[name] = array
+	}
+	values, err = Get[T](r, name)
+	return values, r.mapped[name].Release, err
 }
 
 // Close unmaps the arrays. The reader may go on to load others.
