@@ -129,7 +129,7 @@ func (opt *SampleOptions) chooseIDs(table *rows.Reader) (columns []*idColumn, er
 			}
 			c := &idColumn{
 				IDSummary: IDSummary{Name: field.Name, Rows: ids.Rows, Encoding: ids.Encoding, Greatest: -1},
-				field:        rows.Field{Name: field.Name, Position: field.Position, Type: rows.ID, List: true, Separator: opt.Separator},
+				field:     rows.Field{Name: field.Name, Position: field.Position, Type: rows.ID, List: true, Separator: opt.Separator},
 			}
 			switch {
 			case ids.Encoding == RowNumbers:

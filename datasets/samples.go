@@ -25,10 +25,10 @@ func vocabularyArray(column int) string { return fmt.Sprint("vocabulary", column
 type SampleSummary struct {
 	Rows int64 `json:"rows"`
 	// Labels and Dense name the columns, and the widths count their values in a row.
-	Labels     []string       `json:"labels"`
-	LabelWidth int            `json:"label_width"`
-	Dense      []string       `json:"dense"`
-	DenseWidth int            `json:"dense_width"`
+	Labels     []string    `json:"labels"`
+	LabelWidth int         `json:"label_width"`
+	Dense      []string    `json:"dense"`
+	DenseWidth int         `json:"dense_width"`
 	Tables     []IDSummary `json:"tables"`
 	// Fingerprint is the same for two stores exactly when their content is.
 	Fingerprint string `json:"fingerprint,omitempty"`

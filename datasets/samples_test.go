@@ -62,7 +62,7 @@ func TestHashedIDsDependOnlyOnTheirText(t *testing.T) {
 	opt := SampleOptions{IDs: []IDColumns{{Columns: "id", Encoding: Hashed, Rows: 1_000_003}}}
 	// These are from the reference library, libxxhash.
 	wantEqual(t, "among text", readSamples(t, "id\n68fd1e64\n12\n012\n12.0\n", opt).Samples.Indices, []int64{850693, 294513, 321316, 294513})
-	wantEqual(t, "among integers", readSamples(t, "id\n12\n", opt).Samples.Indices, []int64{ 294513})
+	wantEqual(t, "among integers", readSamples(t, "id\n12\n", opt).Samples.Indices, []int64{294513})
 }
 
 func TestAVocabularySpansChunksAndCarriesOverToOtherData(t *testing.T) {

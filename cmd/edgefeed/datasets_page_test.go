@@ -37,7 +37,7 @@ func runBlocks(t *testing.T, page, example, python string) {
 		switch language, code := block[1], block[2]; language {
 		case "console":
 			checkTranscript(t, code)
-		case "toml": // the first line is a comment with the file's name
+		case "toml", "csv": // the first line is a comment with the file's name
 			if err := os.WriteFile(strings.Fields(code)[1], []byte(code), 0o600); err != nil {
 				t.Fatal(err)
 			}

@@ -95,20 +95,14 @@ func TestSanitizeWritesEveryFormat(t *testing.T) {
 	}
 
 	const script = `
-import json, sys, pyarrow as pa, pyarrow.feather, pyarrow.parquet
-for read, name in ((pa.parquet.read_table, "out.parquet"), (pa.feather.read_table, "out.arrow"), (pa.parquet.read_table, "typed.parquet")):
-    for row in read(sys.argv[1] + "/" + name).to_pylist():
+import json, pyarrow as pa, pyarrow.parquet
+for read, name in ((pa.parquet.read_table, "out.parquet"), (lambda name: pa.ipc.open_file(name).read_all(), "out.arrow"), (pa.parquet.read_table, "typed.parquet")):
+    for row in read(name).to_pylist():
         print(json.dumps(row, separators=(",", ":")))`
-	python := func(code string) string {
-		output, err := exec.CommandContext(t.Context(), shareddata.Python(t, "pyarrow"), "-c", code, folder).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
-		return string(output)
-	}
-	python(`import sys, pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({"user": [1, 9], "tags": [[7], None]}), sys.argv[1] + "/typed.parquet")`)
+	t.Chdir(folder)
+	runPython(t, `import pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({"user": [1, 9], "tags": [[7], None]}), "typed.parquet")`, "pyarrow")
 	convert(filepath.Join(folder, "typed.parquet"), "typed.parquet")
-	wantText(t, "what pyarrow reads", python(script), listed+listed+"{\"user\":1,\"tags\":[]}\n{\"user\":null,\"tags\":[]}\n")
+	wantText(t, "what pyarrow reads", runPython(t, script, "pyarrow"), listed+listed+"{\"user\":1,\"tags\":[]}\n{\"user\":null,\"tags\":[]}\n")
 }
 
 func TestARowOfEmptyBagsSurvivesOrIsNoted(t *testing.T) {
@@ -127,7 +121,12 @@ func lookedUp(t *testing.T, args ...string) (values []float32, shape []int) {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "out.npy")
 	succeed(t, append([]string{"lookup", "-o", out}, args...)...)
-	array, err := npy.Read(strings.NewReader(readWhole(t, out)))
+	return readFloats(t, out)
+}
+
+func readFloats(t *testing.T, path string) (values []float32, shape []int) {
+	t.Helper()
+	array, err := npy.Read(strings.NewReader(readWhole(t, path)))
 	if err == nil {
 		values, err = npy.Values[float32](array)
 	}
@@ -200,4 +199,49 @@ func TestBadTableFlagsAndFilesAreExplained(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) { edgefeed(t, strings.Fields(line)...).fails(t, int(want[0]-'0'), want[2:]) })
 	}
+}
+
+func runPython(t *testing.T, code string, modules ...string) string {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), shareddata.Python(t, modules...), "-c", code).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return string(output)
+}
+
+func TestLookupReadsTablesAsPyTorchSavesThem(t *testing.T) {
+	if testing.Short() {
+		t.Skip("PyTorch is slow to import")
+	}
+	t.Chdir(filepath.Dir(writeFile(t, "bags.csv", "ids\n0|3|3\n4\n[]\n2|1\n")))
+	runPython(t, `
+import numpy as np, torch
+torch.manual_seed(1)
+table, ops = torch.randn(5, 19), torch.ops.quantized
+packed = ops.embedding_bag_byte_prepack(table)
+for name, saved, values in (
+    ("float64", np.asfortranarray(table.double()), table), ("float16", table.half(), table.half()),
+    ("bfloat16", table.bfloat16().view(torch.int16), table.bfloat16()), ("int8", packed, ops.embedding_bag_byte_unpack(packed)),
+):
+    np.save(name, saved)
+    np.save(name + "-want", torch.nn.functional.embedding_bag(torch.tensor([0, 3, 3, 4, 2, 1]), values.float(), torch.tensor([0, 3, 4, 4])))
+`, "torch")
+	for name, flags := range map[string]string{"float64": "", "float16": "", "bfloat16": "--storage bfloat16", "int8": "--storage int8"} {
+		got, _ := lookedUp(t, strings.Fields("bags.csv --pool mean --table ids="+name+".npy "+flags)...)
+		want, _ := readFloats(t, name+"-want.npy")
+		if !slices.EqualFunc(got, want, func(a, b float32) bool { return max(a-b, b-a) < 1e-6 }) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestTablesPage(t *testing.T) {
+	page, example := readWhole(t, "../../docs/tables.md"), readWhole(t, "../../embedding/example_test.go")
+	folder, python := t.TempDir(), shareddata.Python(t, "numpy")
+	if err := os.CopyFS(filepath.Join(folder, "ml-latest-small"), os.DirFS(shareddata.Path(t, "ml-latest-small"))); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(folder)
+	runBlocks(t, page, example, python)
 }
