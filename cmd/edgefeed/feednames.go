@@ -13,11 +13,23 @@ import (
 
 func nodesColumn(nodeType int) string { return "nodes_" + strconv.Itoa(nodeType) }
 
-// toFeed returns the names as a feed stores them, so that read can print as sample does.
-func (n batchNames) toFeed() (tables []feed.Table, labels []feed.Labels) {
-	for _, table := range n.tables {
-		tables = append(tables, feed.Table{Name: table.name, Rows: table.rows, NodeType: table.nodeType})
+// layout adds the data set's names to what the loader's settings say.
+func (s *stream) layout() feed.Layout {
+	layout := feed.LayoutOf(s.config)
+	if s.Dataset == nil {
+		return layout
 	}
+	for _, nodeType := range s.Network().NodeTypes[:len(s.naming.labels)] {
+		layout.NodeTypes = append(layout.NodeTypes, nodeType.Name)
+	}
+	if layout.EdgeSets == nil {
+		layout.EdgeSets = []string{s.Name}
+	}
+	return layout
+}
+
+// toFeed returns the labels as a feed stores them, so that read can print as sample does.
+func (n batchNames) toFeed() (labels []feed.Labels) {
 	byColumn := maps.Collect(maps.All(n.vocabularies))
 	for nodeType, l := range n.labels {
 		byColumn[nodesColumn(nodeType)] = l
@@ -28,10 +40,10 @@ func (n batchNames) toFeed() (tables []feed.Table, labels []feed.Labels) {
 		stored.Integers, stored.Offsets, stored.Text = l.Arrays()
 		labels = append(labels, stored)
 	}
-	return tables, labels
+	return labels
 }
 
-// namesFromFeed is the inverse of toFeed.
+// namesFromFeed is the inverse of layout and toFeed.
 func namesFromFeed(reader *feed.Reader) (n batchNames, err error) {
 	stored, err := reader.Labels()
 	if err != nil {

@@ -111,8 +111,7 @@ func (s *serveFlags) serve(cmd *cobra.Command, source, metricsAddress string) (e
 		return err
 	}
 	defer opened.close()
-	s.feed.Span = opened.span
-	s.feed.Tables, s.feed.Labels = opened.names().toFeed()
+	s.feed.Span, s.feed.Layout, s.feed.Labels = opened.span, opened.layout(), opened.names().toFeed()
 	return daemon.Serve(cmd.Context(), opened.loader, s.feed)
 }
 

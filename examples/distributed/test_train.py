@@ -69,15 +69,15 @@ def finish(job: subprocess.Popen[str]) -> str:
 
 
 def weights(checkpoint: str) -> torch.Tensor:
-    return torch.cat(list(torch.load(checkpoint)["model"].values()))
+    return torch.load(checkpoint)["model"]["vectors"]
 
 
 def trained_by_a_plain_loop() -> torch.Tensor:
     """One process takes a step on the mean loss of each round's edges. It knows no feeds and no padding."""
     printed = subprocess.run(["edgefeed", "sample", "edges.csv", *FLAGS.split()], check=True, stdout=subprocess.PIPE).stdout
     torch.manual_seed(0)
-    model = Factorization(NODES, NODES)
-    optimizer = torch.optim.Adam(model.parameters(), lr=LEARNING_RATE)
+    vectors = Factorization([NODES]).vectors
+    optimizer = torch.optim.Adam([vectors], lr=LEARNING_RATE)
     for _, epoch in itertools.groupby(map(json.loads, printed.splitlines()), lambda batch: batch["epoch"]):
         while batches := list(itertools.islice(epoch, 2)):
             edges = []
@@ -86,9 +86,10 @@ def trained_by_a_plain_loop() -> torch.Tensor:
                     edges += [(src, dst, 1)] + [(src, negative, 0) for negative in negatives]
             sources, targets, labels = torch.tensor(edges).T
             optimizer.zero_grad()
-            torch.nn.functional.binary_cross_entropy_with_logits(model(sources, targets), labels.float()).backward()
+            scores = (vectors[sources] * vectors[targets]).sum(1)
+            torch.nn.functional.binary_cross_entropy_with_logits(scores, labels.float()).backward()
             optimizer.step()
-    return torch.cat([model.sources, model.targets]).detach()
+    return vectors.detach()
 
 
 @pytest.fixture(scope="module")

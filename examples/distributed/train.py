@@ -5,55 +5,54 @@
 """
 
 import argparse
+import itertools
 import os
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.distributed as dist
+from numpy.typing import NDArray
 from torch import nn
 from torch.utils.data import DataLoader
 
 import edgefeed
-from edgefeed.torch import FeedDataset, to_tensors
+from edgefeed.torch import FeedDataset
 
 WIDTH = 16
 LEARNING_RATE = 0.02
 
 
 class Factorization(nn.Module):
-    """Scores an edge by the dot product of its ends' vectors."""
+    """Scores an edge by the dot product of its ends' vectors. The node types lie end to end in one table."""
 
-    def __init__(self, sources: int, targets: int) -> None:
+    def __init__(self, counts: list[int]) -> None:
         super().__init__()
-        self.sources = nn.Parameter(0.1 * torch.randn(sources, WIDTH))
-        self.targets = nn.Parameter(0.1 * torch.randn(targets, WIDTH))
+        self.starts = [0, *itertools.accumulate(counts)]
+        self.vectors = nn.Parameter(0.1 * torch.randn(sum(counts), WIDTH))
 
-    def forward(self, sources: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    def look_up(self, nodes: NDArray[Any], node_type: int) -> torch.Tensor:
         # Unlike plain indexing, index_select adds its gradients in a fixed order on the CPU.
-        return (self.sources.index_select(0, sources) * self.targets.index_select(0, targets)).sum(1)
+        return self.vectors.index_select(0, torch.from_numpy(nodes + self.starts[node_type]).to(self.vectors.device))
+
+    def forward(self, batch: edgefeed.Batch) -> torch.Tensor:
+        """Returns the loss of each positive and negative edge."""
+        pairs = batch.pairs()
+        sources = self.look_up(batch.sources[pairs.src], batch.source_type)
+        targets = self.look_up(batch.targets[pairs.dst], batch.target_type)
+        labels = torch.from_numpy(pairs.label).to(self.vectors.device)
+        return nn.functional.binary_cross_entropy_with_logits((sources * targets).sum(1), labels, reduction="none")
 
 
-def summed_loss(model: nn.Module, batch: edgefeed.Batch, device: torch.device) -> tuple[torch.Tensor, int]:
-    """Returns the loss over a batch's positive and negative edges, and their number."""
-    columns = to_tensors(batch, device)
-    sources, targets = columns["nodes_0"], columns.get("nodes_1", columns["nodes_0"])
-    src, dst, neg = columns["src"], columns["dst"], columns["neg"]
-    neg_src = columns.get("neg_src", src.repeat_interleave(len(neg) // max(len(src), 1)))
-    drawn = neg >= 0  # --mask leaves gaps of -1
-    scores = model(sources[torch.cat([src, neg_src[drawn]])], targets[torch.cat([dst, neg[drawn]])])
-    labels = (torch.arange(len(scores), device=device) < len(src)).float()
-    return nn.functional.binary_cross_entropy_with_logits(scores, labels, reduction="sum"), len(scores)
-
-
-def step(model: nn.Module, optimizer: torch.optim.Optimizer, batch: edgefeed.Batch, device: torch.device) -> float:
+def step(model: nn.Module, optimizer: torch.optim.Optimizer, batch: edgefeed.Batch) -> float:
     """Follows the mean gradient of all the ranks' edges, and returns their mean loss.
 
     A padding batch takes the same path, since a rank that skipped it would leave the others waiting. Its sum is 0, where a
     mean of its own would be NaN.
     """
-    loss, edges = summed_loss(model, batch, device)
-    totals = torch.tensor([loss.item(), edges], device=device)
+    losses = model(batch)
+    loss = losses.sum()
+    totals = torch.tensor([loss.item(), len(losses)], device=loss.device)
     dist.all_reduce(totals)
     optimizer.zero_grad()
     (loss * dist.get_world_size() / totals[1]).backward()  # DDP divides by the world size
@@ -87,7 +86,7 @@ def train(folder: Path, checkpoint: Path, save_every: int) -> None:
     dataset = FeedDataset(folder)
     feed = dataset.feed
     torch.manual_seed(0)
-    model = Factorization(feed.count("nodes_0"), feed.count("nodes_1" if "nodes_1" in feed.columns else "nodes_0")).to(device)
+    model = Factorization([feed.count(f"nodes_{t}") for t in range(len(feed.layout.node_types))]).to(device)
     optimizer = torch.optim.Adam(model.parameters(), lr=LEARNING_RATE)
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device)
@@ -98,7 +97,7 @@ def train(folder: Path, checkpoint: Path, save_every: int) -> None:
 
     shared = nn.parallel.DistributedDataParallel(model)
     for count, batch in enumerate(DataLoader(dataset, batch_size=None), 1):
-        loss = step(shared, optimizer, batch, device)
+        loss = step(shared, optimizer, batch)
         if feed.rank == 0 and (count % save_every == 0 or batch.next == feed.manifest["to"]):
             state = {"feed": dataset.state_dict(batch), "model": model.state_dict(), "optimizer": optimizer.state_dict()}
             save(state, checkpoint)

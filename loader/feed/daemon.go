@@ -28,13 +28,13 @@ const (
 	DefaultBudget         = 1 << 30
 )
 
-// Config says what a daemon serves and how far ahead. Span, Tables and Labels are part of
+// Config says what a daemon serves and how far ahead. Span, Layout and Labels are part of
 // the feed; the rest may change when it is resumed.
 type Config struct {
 	// Span is the steps to serve. A reader's checkpoint may start it elsewhere.
 	Span loader.Span
-	// Tables describes the loader's tables, in order, for readers and for Stats.
-	Tables []Table
+	// Layout is for readers and for Stats. LayoutOf makes one.
+	Layout
 	// Labels are stored beside the manifest.
 	Labels []Labels
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
 	"github.com/edgefeed/edgefeed/device"
+	"github.com/edgefeed/edgefeed/embedding"
 	"github.com/edgefeed/edgefeed/internal/testdevice"
 	"github.com/edgefeed/edgefeed/loader"
 	"github.com/edgefeed/edgefeed/sampler"
@@ -25,11 +27,27 @@ import (
 func TestAReaderGetsTheIteratorsBatches(t *testing.T) {
 	testdevice.Each(t, func(t *testing.T, dev device.Device) {
 		for name, change := range map[string]func(*loader.Config){
-			"tables":       func(*loader.Config) {},
-			"bare":         func(c *loader.Config) { c.Tables, c.Negatives = nil, sampler.Negatives{} },
-			"global":       func(c *loader.Config) { c.Negatives = sampler.Global(7) },
-			"masked":       func(c *loader.Config) { c.Negatives = sampler.Uniform(testNodes, sampler.Mask) },
-			"rank 2 of 3":  func(c *loader.Config) { c.Rank, c.World = 2, 3 },
+			"tables":      func(*loader.Config) {},
+			"bare":        func(c *loader.Config) { c.Tables, c.Negatives = nil, sampler.Negatives{} },
+			"global":      func(c *loader.Config) { c.Negatives = sampler.Global(7) },
+			"masked":      func(c *loader.Config) { c.Negatives = sampler.Uniform(testNodes, sampler.Mask) },
+			"rank 2 of 3": func(c *loader.Config) { c.Rank, c.World = 2, 3 },
+			"hops": func(c *loader.Config) {
+				c.Neighbors = sampler.Neighborhood{Fanout: []int{3, 2}, Direction: sampler.Both, EdgeIDs: true}
+				c.Rank, c.World = 2, 3
+			},
+			"mixed and shared, in fixed shapes": func(c *loader.Config) {
+				const options = sampler.LogProbs | sampler.Heads | sampler.Tails
+				c.Negatives = sampler.Mix(sampler.ByDegree(1, 1, options), sampler.InBatch(options), sampler.Uniform(2, options)).PerChunk(4)
+				c.Neighbors.Fanout, c.FixedShapes, c.Rank, c.World = []int{2}, true, 2, 3
+			},
+			"features": func(c *loader.Config) {
+				c.Dense = []embedding.Dense{{Name: "ramp", Width: 1, Values: make([]float32, testNodes)}}
+				for node := range testNodes {
+					c.Dense[0].Values[node] = float32(node)
+				}
+				c.Bins = []loader.Binning{{Field: loader.DenseField(0), Cuts: [][]float32{{10, 30}}}}
+			},
 			"only padding": func(c *loader.Config) { c.BatchSize, c.Rank, c.World = 100, 1, 2 },
 		} {
 			for _, zstd := range []bool{false, true} {
@@ -300,6 +318,20 @@ func TestStatsCountWhatWasServed(t *testing.T) {
 	s := d.Stats()
 	if s.Batches != 20 || s.Files != 7 || s.BadIndices["tags"] != bad || bad == 0 || s.LeadBatches != 0 || s.ReaderWaited == 0 {
 		t.Errorf("got %+v, with %d bad indices read", s, bad)
+	}
+}
+
+func TestATablesRowsCoverEveryIndex(t *testing.T) {
+	for _, reserved := range []*int64{nil, new(int64(7)), new(int64(50))} {
+		f := newFixture(t, func(c *loader.Config) { c.Tables[0].OnBad, c.Tables[0].Reserved = embedding.Reserve, reserved })
+		f.archive()
+		highest := int64(49)
+		for _, b := range f.read(0, -1) {
+			highest = max(highest, slices.Max(b.Bags.Indices))
+		}
+		if got := f.open(ReadOptions{}).Manifest().Tables[0].Rows; got != highest+1 {
+			t.Errorf("the table has %d rows, and its highest is %d", got, highest)
+		}
 	}
 }
 

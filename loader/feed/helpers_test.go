@@ -58,10 +58,7 @@ func newFixture(tb testing.TB, change func(*loader.Config)) *fixture {
 	f.loader, err = loader.New(g, config)
 	check(tb, err)
 	tb.Cleanup(f.loader.Close)
-	f.config = Config{Span: f.loader.Epochs(0, 2), Ahead: 2, BatchesPerFile: 3, Labels: testLabels()}
-	for _, table := range config.Tables {
-		f.config.Tables = append(f.config.Tables, Table{table.Name, table.Rows, table.NodeType})
-	}
+	f.config = Config{Span: f.loader.Epochs(0, 2), Ahead: 2, BatchesPerFile: 3, Layout: LayoutOf(config), Labels: testLabels()}
 	return f
 }
 

@@ -84,14 +84,14 @@ func (s *server) describe(ctx context.Context) (*Manifest, error) {
 		return nil, err
 	}
 	if len(s.Tables) != len(example.Faults) {
-		return nil, fmt.Errorf("the setting Tables describes %d tables, but the loader has %d", len(s.Tables), len(example.Faults))
+		return nil, fmt.Errorf("the setting Tables describes %d tables, but the loader has %d: see LayoutOf", len(s.Tables), len(example.Faults))
 	}
 	record := example.Record()
 	defer record.Release()
 	m := &Manifest{
 		Format: format, Fingerprint: s.loader.Fingerprint(), World: world, StepsPerEpoch: s.loader.StepsPerEpoch(),
 		From: s.Span.From, To: s.Span.To, Schema: columnsOf(record.Schema()),
-		Tables: append([]Table{}, s.Tables...), Labels: []LabelInfo{},
+		Layout: s.Layout, Labels: []LabelInfo{},
 	}
 	for _, labels := range s.Labels {
 		if err := labels.check(); err != nil {

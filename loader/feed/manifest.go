@@ -32,8 +32,8 @@ type Manifest struct {
 	From int64 `json:"from"`
 	To   int64 `json:"to"`
 	// Schema is that of loader.Batch.Record.
-	Schema []Column    `json:"schema"`
-	Tables []Table     `json:"tables"`
+	Schema []Column `json:"schema"`
+	Layout
 	Labels []LabelInfo `json:"labels"`
 }
 
@@ -44,13 +44,6 @@ type Column struct {
 	Type string `json:"type"`
 	// List is false for a column that has a single value in each batch.
 	List bool `json:"list"`
-}
-
-// Table describes one feature of a batch's bags.
-type Table struct {
-	Name     string `json:"name"`
-	Rows     int64  `json:"rows"`
-	NodeType int    `json:"node_type"`
 }
 
 var numberTypes = []arrow.DataType{

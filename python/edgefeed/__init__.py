@@ -6,10 +6,11 @@
 ``edgefeed.torch`` has a PyTorch dataset, and conversions for PyG and TorchRec.
 """
 
-from ._batch import Batch, Table
+from ._batch import Batch, Pairs
 from ._errors import DaemonDead, DaemonFailed, DaemonSlow, DaemonStopped, FeedError, Superseded
 from ._feed import Feed
 from ._launcher import Place, launched
+from ._layout import Dense, Layout, Table
 
 __all__ = [
     "Batch",
@@ -17,8 +18,11 @@ __all__ = [
     "DaemonFailed",
     "DaemonSlow",
     "DaemonStopped",
+    "Dense",
     "Feed",
     "FeedError",
+    "Layout",
+    "Pairs",
     "Place",
     "Superseded",
     "Table",

@@ -1,17 +1,24 @@
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ._layout import Layout
 
-@dataclass(frozen=True)
-class Table:
-    """One feature of a batch's bags."""
+_HEAD = 1
 
-    name: str
-    rows: int
-    node_type: int
+
+class Pairs(NamedTuple):
+    """Edges to score, as positions in a batch's ``sources`` and ``targets``."""
+
+    src: NDArray[Any]
+    dst: NDArray[Any]
+    label: NDArray[np.float32]
+    """1 for the positives, which come first, and 0 for the negatives."""
+    positive: NDArray[Any]
+    """The positive that each is, or was drawn for; -1 for a global negative."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +36,7 @@ class Batch:
     """Where to resume once this batch has been trained on. It is the same on every rank."""
     columns: dict[str, NDArray[Any]]
     """Every other column. The arrays are read-only views of a mapped file, and stay valid for as long as they are kept."""
-    tables: tuple[Table, ...]
+    layout: Layout
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
@@ -43,20 +50,65 @@ class Batch:
         return self.step < 0
 
     @property
+    def source_type(self) -> int:
+        """The node type of ``src``, ``neg_src`` and ``seeds``."""
+        return int(self["end_types"][0]) if "end_types" in self else 0
+
+    @property
+    def target_type(self) -> int:
+        """The node type of ``dst``."""
+        return int(self["end_types"][1]) if "end_types" in self else len(self.layout.node_types) - 1
+
+    @property
     def sources(self) -> NDArray[Any]:
-        """The nodes that ``src`` and ``neg_src`` refer to."""
-        return self["nodes_0"]
+        """The batch's nodes of ``source_type``."""
+        return self[f"nodes_{self.source_type}"]
 
     @property
     def targets(self) -> NDArray[Any]:
-        """The nodes that ``dst`` and ``neg`` refer to: the same as ``sources`` unless the graph is bipartite."""
-        return self.columns.get("nodes_1", self.sources)
+        """The batch's nodes of ``target_type``: the same as ``sources`` unless the graph is bipartite."""
+        return self[f"nodes_{self.target_type}"]
+
+    def pairs(self) -> Pairs:
+        """Lists the positives, their own negatives and then those that they share, without gaps, hits or filler."""
+        src, dst = self["src"], self["dst"]
+        positives = np.arange(len(src))
+        drawn_for, drawn = self._negatives()
+        if "neg_src" in self:
+            neg_src, neg_dst = self["neg_src"], drawn
+        elif "side" in self:
+            is_head = self["side"][drawn_for] == _HEAD
+            neg_src, neg_dst = np.where(is_head, drawn, src[drawn_for]), np.where(is_head, dst[drawn_for], drawn)
+        else:
+            neg_src, neg_dst = src[drawn_for], drawn
+        label = np.zeros(len(src) + len(drawn), np.float32)
+        label[: len(src)] = 1
+        pairs = Pairs(np.r_[src, neg_src], np.r_[dst, neg_dst], label, np.r_[positives, drawn_for])
+        if self["missing"] == 0 and "mask" not in self:
+            return pairs
+        real = (pairs.src >= 0) & (pairs.dst >= 0)
+        if "mask" in self:
+            real &= self[f"node_mask_{self.source_type}"][pairs.src] & self[f"node_mask_{self.target_type}"][pairs.dst] == 1
+        return Pairs(*(column[real] for column in pairs))
+
+    def _negatives(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Returns the positive that each negative is for, and its node."""
+        count, drawn = len(self["src"]), self.columns.get("neg", self["dst"][:0])
+        if "neg_src" in self:
+            return np.full(len(drawn), -1), drawn
+        drawn_for = np.arange(count).repeat(len(drawn) // max(count, 1))
+        if "shared" not in self or count == 0:
+            return drawn_for, drawn
+        hits = self["hits"].reshape(count, -1)
+        sharing, places = np.nonzero(hits == 0)
+        shared = self["shared"][sharing // self["chunk"] * hits.shape[1] + places]
+        return np.r_[drawn_for, sharing], np.r_[drawn, shared]
 
 
-def batch_of(record: pa.RecordBatch, names: list[str], tables: tuple[Table, ...]) -> Batch:
+def batch_of(record: pa.RecordBatch, names: list[str], layout: Layout) -> Batch:
     record.validate()
     columns = {
         name: column.values.to_numpy() if isinstance(column, pa.ListArray) else column.to_numpy().reshape(())
         for name, column in zip(names, record.columns, strict=True)
     }
-    return Batch(int(columns.pop("epoch")), int(columns.pop("step")), int(columns.pop("next")), columns, tables)
+    return Batch(int(columns.pop("epoch")), int(columns.pop("step")), int(columns.pop("next")), columns, layout)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._batch import Batch, Table
+from ._batch import Batch
 from ._daemon import Daemon, Mark
 from ._errors import FeedError
 from ._files import Pass, map_arrow
 from ._launcher import launched
+from ._layout import layout_of
 
 _FEED_FORMAT = 1
 _TOKEN_FORMAT = 1
@@ -37,8 +38,7 @@ class Feed:
         self._daemon = Daemon(self.folder / f"rank-{self.rank}", timeout, max_wait)
         self.manifest: dict[str, Any] = self._daemon.wait("the manifest", self._read_manifest)
         self.world: int = self.manifest["world"]
-        self.columns: list[str] = [column["name"] for column in self.manifest["schema"]]
-        self.tables = tuple(Table(table["name"], table["rows"], table["node_type"]) for table in self.manifest["tables"])
+        self.layout = layout_of(self.manifest)
         if place and place.world != self.world:
             raise FeedError(
                 f"the feed in {self.folder} has a world size of {self.world}, and this job one of {place.world}: "
@@ -115,7 +115,7 @@ class Feed:
         return epoch * steps, min((epoch + 1) * steps, end)
 
     def _pass(self, position: int, end: int, mark: Mark) -> Pass:
-        return Pass(self.manifest, self.tables, self.rank, self._daemon, mark, position, end)
+        return Pass(self.manifest, self.layout, self.rank, self._daemon, mark, position, end)
 
     def _read_manifest(self) -> dict[str, Any] | None:
         path = self.folder / "manifest.json"

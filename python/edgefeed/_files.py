@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ._batch import Batch, Table, batch_of
+from ._batch import Batch, batch_of
 from ._daemon import Daemon, Mark, list_folder
 from ._errors import FeedError
+from ._layout import Layout
 
 _FILE_NAME = re.compile(r"([0-9]{12,18})-([0-9]{12,18})\.arrow")
 
@@ -45,7 +46,7 @@ class Pass:
     """One loop over a rank's files."""
 
     manifest: dict[str, Any]
-    tables: tuple[Table, ...]
+    layout: Layout
     rank: int
     daemon: Daemon
     mark: Mark
@@ -109,7 +110,7 @@ class Pass:
         names = [column["name"] for column in self.manifest["schema"]]
         for i in range(reader.num_record_batches):
             try:
-                batch = batch_of(reader.get_batch(i), names, self.tables)
+                batch = batch_of(reader.get_batch(i), names, self.layout)
             except (pa.ArrowException, OSError, ValueError) as error:
                 raise _damaged(path, error) from error
             if not at < batch.next <= file.end or batch.step not in (-1, at + self.rank):

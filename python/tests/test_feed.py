@@ -31,6 +31,10 @@ def steps(feed: Feed, position: int | None = None, most: int | None = None) -> l
     [
         ("ring", 0, "--batch 4 --negatives 3 --epochs 2"),
         ("ring", 0, "--batch 4 --global-negatives 5 --from-step 3"),
+        ("shop", 1, "--batch 4 --fanout 3,2 --edge-ids --rank 1 --world 3"),
+        ("triples", 0, "--batch 6 --degree-negatives 2 --in-batch --log-probs --negatives 1"),
+        ("triples", 0, "--batch 6 --fanout 2 --hop-time temporal"),
+        ("triples", 0, "--batch 6 --seed-classes kind --fanout 2 --fixed-shapes"),
         ("ring", 1, "--batch 50 --epochs 4 --rank 1 --world 2"),
         ("shop", 2, "--batch 3 --negatives 27 --mask --epochs 2 --rank 2 --world 3"),
     ],
@@ -212,7 +216,7 @@ def test_format_1_still_opens(format1: Path) -> None:
     assert (first.step, first.next, first["src"].tolist(), second["neg"].tolist()) == (1, 2, [3, 10, 7], [11, 9, 5, 10, 6, 8])
     assert first["bag_weights"][0] == np.float32(0.090798736)
     assert last.padding and not second.padding
-    assert feed.tables == (edgefeed.Table("tags", 50, 0),)
+    assert feed.layout == edgefeed.Layout((edgefeed.Table("tags", 50, 0),), (), ("node",), ("edges",), 0)
     assert feed.labels()[:2].tolist() == [1, 2]
     assert feed.labels("words").tolist() == ["", "a\tb", "café"]
     assert feed.labels("numbers").tolist() == [-5, 1 << 60]
