@@ -108,6 +108,9 @@ func (s *serveFlags) serve(cmd *cobra.Command, source, metricsAddress string) (e
 	s.feed.Logger.Info("loading", "source", source, "device", s.compute.device)
 	opened, err := s.open(cmd, source, nil)
 	if err != nil {
+		if cmd.Context().Err() == nil {
+			_ = daemon.Fail(err) // the first error matters more
+		}
 		return err
 	}
 	defer opened.close()

@@ -136,6 +136,13 @@ func TestAServeThatFailsLeavesNothing(t *testing.T) {
 	edgefeed(t, "read", dir, "--timeout", "10ms").fails(t, 1, "never started")
 }
 
+func TestAReaderHearsWhyServeCouldNotResume(t *testing.T) {
+	dir := t.TempDir()
+	succeed(t, "serve", ringFile(t, 5), "-o", dir, "--batch", "1", "--from-step", "3")
+	edgefeed(t, "serve", "nowhere.csv", "-o", dir).fails(t, 1, "nowhere.csv")
+	edgefeed(t, "read", dir, "--from-step", "0", "--timeout", "10ms").fails(t, 1, "the daemon failed", "nowhere.csv")
+}
+
 func TestReadReportsADamagedBatch(t *testing.T) {
 	dir := t.TempDir()
 	succeed(t, "serve", ringFile(t, 1000), "-o", dir)

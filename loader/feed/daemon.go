@@ -76,6 +76,7 @@ func (c *Config) setDefaults() error {
 type Daemon struct {
 	feed, folder folder
 	rank         int
+	timing       timing
 	lock         *flock.Flock
 	// made is the folders that Claim made, innermost first.
 	made []string
@@ -93,19 +94,21 @@ type timing struct {
 	heartbeat time.Duration
 	// lockPatience lets a daemon that was just killed release its lock.
 	lockPatience time.Duration
+	// lastWord lets waiting readers see an end marker that is about to be removed.
+	lastWord time.Duration
 }
 
 // Claim takes a rank of the feed in dir, which it makes if need be. It fails with ErrBusy
 // if a daemon has that rank.
 func Claim(dir string, rank int) (*Daemon, error) {
-	return claim(folder{path: dir}, rank, timing{heartbeat: 250 * time.Millisecond, lockPatience: time.Second})
+	return claim(folder{path: dir}, rank, timing{heartbeat: 250 * time.Millisecond, lockPatience: time.Second, lastWord: 300 * time.Millisecond})
 }
 
 func claim(feed folder, rank int, timing timing) (*Daemon, error) {
 	if rank < 0 {
 		return nil, fmt.Errorf("the rank is %d, and ranks count from 0", rank)
 	}
-	d := &Daemon{feed: feed, folder: folder{rankFolder(feed.path, rank), feed.inject}, rank: rank}
+	d := &Daemon{feed: feed, folder: folder{rankFolder(feed.path, rank), feed.inject}, rank: rank, timing: timing}
 	for path := d.folder.path; isMissing(path); path = filepath.Dir(path) {
 		d.made = append(d.made, path)
 	}
@@ -126,7 +129,7 @@ func claim(feed folder, rank int, timing timing) (*Daemon, error) {
 		return nil, errors.Join(err, d.Close())
 	}
 	d.update(func(s *Stats) { s.Heartbeat = time.Now() })
-	d.beating.Go(func() { d.beat(timing.heartbeat) })
+	d.beating.Go(d.beat)
 	return d, nil
 }
 
@@ -176,8 +179,8 @@ func lock(ctx context.Context, in folder, name string) (*flock.Flock, error) {
 	}
 }
 
-func (d *Daemon) beat(interval time.Duration) {
-	ticker := time.NewTicker(interval)
+func (d *Daemon) beat() {
+	ticker := time.NewTicker(d.timing.heartbeat)
 	defer ticker.Stop()
 	for {
 		select {
@@ -193,14 +196,27 @@ func (d *Daemon) beat(interval time.Duration) {
 	}
 }
 
+// Fail takes the place of Serve, and tells readers why the data could not be loaded.
+func (d *Daemon) Fail(reason error) error { return d.leave(failed, reason.Error()) }
+
+// neverServed reports whether the rank's folder has only what Claim and Fail put there.
+func (d *Daemon) neverServed() bool {
+	names, err := d.folder.list("")
+	names = slices.DeleteFunc(names, func(name string) bool { return name == endName })
+	return err == nil && slices.Equal(names, []string{heartbeatName, lockName})
+}
+
 // Close releases the rank, after Serve has returned. If the rank was never served, it
-// leaves nothing behind.
+// leaves nothing behind, so only readers that are already waiting hear of a failure.
 func (d *Daemon) Close() error {
 	d.stop(errors.New("the daemon is closed"))
 	d.beating.Wait()
-	if names, err := d.folder.list(""); err == nil && d.lock.Locked() && slices.Equal(names, []string{heartbeatName, lockName}) {
+	if d.lock.Locked() && d.neverServed() {
+		if told, _ := d.folder.exists(endName); told {
+			time.Sleep(d.timing.lastWord)
+		}
 		// What stays, such as a folder that another rank has come to use, does no harm.
-		for _, path := range append([]string{d.folder.join(heartbeatName), d.folder.join(lockName)}, d.made...) {
+		for _, path := range append([]string{d.folder.join(endName), d.folder.join(heartbeatName), d.folder.join(lockName)}, d.made...) {
 			_ = os.Remove(path)
 		}
 	}
@@ -226,23 +242,27 @@ func (d *Daemon) Serve(ctx context.Context, ld *loader.Loader, config Config) er
 
 	s := &server{Daemon: d, Config: config, loader: ld}
 	if err := s.join(serving); err != nil {
-		return cmp.Or(context.Cause(d.alive), err)
+		if err = cmp.Or(context.Cause(d.alive), err); ctx.Err() == nil && d.neverServed() {
+			_ = d.Fail(err) // the first error matters more
+		}
+		return err
 	}
 	err := s.run(serving)
-	end := endMarker{State: finished, Time: time.Now().UTC().Format(time.RFC3339Nano)}
+	state, reason := finished, ""
 	switch {
 	case err == nil:
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		end.State = stopped
+		state = stopped
 	default:
 		err = cmp.Or(context.Cause(d.alive), err)
-		end.State, end.Reason = failed, err.Error()
+		state, reason = failed, err.Error()
 	}
-	s.Logger.Info(end.State, "position", s.frontier, "batches", d.Stats().Batches)
-	return cmp.Or(err, d.leave(end))
+	s.Logger.Info(state, "position", s.frontier, "batches", d.Stats().Batches)
+	return cmp.Or(err, d.leave(state, reason))
 }
 
-func (d *Daemon) leave(end endMarker) error {
+func (d *Daemon) leave(state, reason string) error {
+	end := endMarker{state, reason, time.Now().UTC().Format(time.RFC3339Nano)}
 	if err := errors.Join(d.folder.remove(reserveName), d.folder.remove(endName)); err != nil {
 		return err
 	}

@@ -194,6 +194,26 @@ func TestReadersTellWhatBecameOfTheDaemon(t *testing.T) {
 			t.Error(err)
 		}
 	})
+	t.Run("failed to load, which a reader that is waiting hears of", func(t *testing.T) {
+		dir := filepath.Join(t.TempDir(), "feed")
+		var once sync.Once
+		var d *Daemon
+		failOnceWaitedFor := func(_, path string) (err error) {
+			if filepath.Base(path) == manifestName {
+				once.Do(func() {
+					if d, err = claim(folder{path: dir}, 0, quickly); err == nil {
+						err = d.Fail(errors.New("line 7 is bad"))
+					}
+				})
+			}
+			return err
+		}
+		_, err := Open(t.Context(), dir, ReadOptions{inject: failOnceWaitedFor})
+		wantError(t, err, ErrFailed.Error(), "line 7 is bad")
+		if check(t, d.Close()); !isMissing(dir) {
+			t.Error("a daemon that never served left its folder")
+		}
+	})
 	t.Run("killed", func(t *testing.T) {
 		f, d := twoFiles(t, func(string, string) error { return syscall.EIO })
 		wantError(t, d.wait(), "input/output")
