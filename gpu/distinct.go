@@ -19,7 +19,13 @@ func (r *recorder) DistinctPairs(a op.DistinctPairs) {
 		return C.PairKeys{pairs: pairsArg(a.In), targetBits: C.int32_t(targetBits), unordered: flag(a.Unordered)}
 	}
 
-	seen, again := zeroed[uint64](r, capacity/4+1), zeroed[uint64](r, capacity/32+1)
+	// Room for all but a few pairs says that no more than those are expected to repeat, and a
+	// filter for so few stays in the nearest cache.
+	againWords := capacity / 32
+	if spare := capacity - a.Out.Src.Len(); spare > 0 {
+		againWords = min(againWords, capacity/1024+spare)
+	}
+	seen, again := zeroed[uint64](r, capacity/4+1), zeroed[uint64](r, againWords+1)
 	launch(r, threads(capacity), func() C.ScreenPairs {
 		return C.ScreenPairs{in: in(), seen: bloomArg(seen), again: bloomArg(again)}
 	})

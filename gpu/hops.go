@@ -49,7 +49,7 @@ func (r *recorder) DrawNeighbors(a op.DrawNeighbors) {
 			scan: placing.arg(), needed: ptr(a.Needed.Buf),
 		}
 	})
-	launch(r, byResult, func() C.DrawEntries {
+	launch(r, r.striding(a.Out.Src.Len()), func() C.DrawEntries {
 		return C.DrawEntries{
 			step: ptr(r.step), drawBase: base(a.Seed, rng.Neighbors), lane: C.uint64_t(a.Lane), measured: measured(),
 			neighbors: ptr(a.Neighbors), weights: ptr(a.Weights), owners: ptr(a.Owners), firstOwner: ptr(a.First.Buf),

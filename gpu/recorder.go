@@ -62,6 +62,10 @@ func threads(n int) grid { return blocks(n, blockThreads) }
 // looping limits a grid to about what runs at once, for kernels that stride.
 func (r *recorder) looping(g grid) grid { return grid{min(g.x, 4*r.device.multiprocessors), g.y} }
 
+// striding is threads for kernels that stride over a list, of which they may well use far less
+// than its capacity of n. Blocks with nothing to do are cheap, but not free.
+func (r *recorder) striding(n int) grid { return grid{min(threads(n).x, 32*r.device.multiprocessors), 1} }
+
 // Record is for edgefeed's own use.
 func (d *Device) Record(int) op.Recorder {
 	r := &recorder{device: d}

@@ -47,13 +47,13 @@ func (r *recorder) parts(all []op.UniquePart) func() C.Parts {
 func (r *recorder) uniqueByBitmap(a op.Unique, in func() C.Parts, wordTiles grid) {
 	words := wordTiles.x * C.WORD_TILE
 	present, ranked, ranking := zeroed[uint32](r, words), op.Alloc[C.RankedWord](r, words), r.newScan(wordTiles)
-	launch(r, threads(a.Len()), func() C.MarkIDs {
+	launch(r, r.striding(a.Len()), func() C.MarkIDs {
 		return C.MarkIDs{in: in(), present: ptr(present), mostlyRepeats: flag(a.Limit < a.Len())}
 	})
 	launch(r, wordTiles, func() C.RankWords {
 		return C.RankWords{present: ptr(present), scan: ranking.arg(), ranked: ptr(ranked), nodeCount: ptr(a.Nodes.Count.Buf)}
 	})
-	launch(r, threads(a.Len()), func() C.LookUpIDs {
+	launch(r, r.striding(a.Len()), func() C.LookUpIDs {
 		return C.LookUpIDs{in: in(), ranked: ptr(ranked), nodes: ptr(a.Nodes.Buf)}
 	})
 }
@@ -79,7 +79,7 @@ func (r *recorder) uniqueBySort(a op.Unique, in func() C.Parts) {
 func (r *recorder) Reach(a op.Reach) {
 	numbers, tiles := zeroed[int32](r, a.Union.Len()), blocks(a.Union.Len(), tileItems)
 	if known, room := r.inPlace(a.Known); room > 0 {
-		launch(r, threads(room), func() C.NumberKnown {
+		launch(r, r.striding(room), func() C.NumberKnown {
 			return C.NumberKnown{known: known(), numbers: ptr(numbers), first: ptr(a.First.Buf)}
 		})
 	}
@@ -91,7 +91,7 @@ func (r *recorder) Reach(a op.Reach) {
 		}
 	})
 	if in, room := r.inPlace(a.Parts); room > 0 {
-		launch(r, threads(room), func() C.Renumber { return C.Renumber{in: in(), numbers: ptr(numbers)} })
+		launch(r, r.striding(room), func() C.Renumber { return C.Renumber{in: in(), numbers: ptr(numbers)} })
 	}
 }
 

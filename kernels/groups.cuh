@@ -3,6 +3,14 @@
 #include "draw.h"
 #include "rng.cuh"
 
+// Adds a value to an open-addressed set of value+1, and returns whether it was new.
+__device__ inline bool remember(int32_t *set, int64_t len, int32_t value) {
+  for (int64_t at = mix(value) & (len - 1);; at = (at + 1) & (len - 1)) {
+    int32_t found = atomicCAS(set + at, 0, value + 1);
+    if (found == 0 || found == value + 1) return found == 0;
+  }
+}
+
 // Some adjacent lanes of a warp, and the item that they work on. A spare group only keeps
 // its warp company, and has the last item to read.
 struct Group {
@@ -14,14 +22,6 @@ struct Group {
   int32_t *out, *seen;
   // kept counts the results in out so far.
   int kept;
-
-  // Adds a value to the hash set, which holds value+1, and returns whether it was new.
-  __device__ bool remember(int32_t value) const {
-    for (int64_t mask = groups.seenLen - 1, at = mix(value) & mask;; at = (at + 1) & mask) {
-      int32_t found = atomicCAS(seen + at, 0, value + 1);
-      if (found == 0 || found == value + 1) return found == 0;
-    }
-  }
 
   // Adds what propose(trial) gives, unless that is MISSING or a repeat, until there are so many
   // results. The whole warp calls this. In each round a group makes as many trials as it lacks
@@ -35,7 +35,7 @@ struct Group {
       if (!groups.replace) {
         keep &= (__match_any_sync(ALL_LANES, value) & lanes & lanesBelow()) == 0;
         if (seen) {
-          keep = keep && remember(value);
+          keep = keep && remember(seen, groups.seenLen, value);
         } else {
           for (int j = 0; keep && j < kept; j++) keep = out[j] != value;
         }

@@ -127,15 +127,14 @@ struct WeightedRow {
   }
 };
 
-KERNEL(DrawEntries) {
+__device__ inline void drawResult(const DrawEntries &a, Key key, int64_t at, int64_t results) {
   const MeasuredRows &m = a.measured;
-  int64_t at = threadIndex(), results = used(m.out.count);
-  if (at >= results) return;
-  int64_t endRow = (blockIdx.x + 1ll) * BLOCK_THREADS < results ? m.blockRows[blockIdx.x + 1] + 1 : used(m.count);
-  int64_t row = rangeOf(m.starts, m.blockRows[blockIdx.x], endRow, at);
+  int32_t block = at / BLOCK_THREADS;
+  int32_t endRow = (block + 1ll) * BLOCK_THREADS < results ? m.blockRows[block + 1] + 1 : used(m.count);
+  int32_t row = firstWhere(m.blockRows[block] + 1, endRow, [&](int32_t later) { return m.starts[later] > at; }) - 1;
   RowSpan span = m.spans[row];
   int j = at - m.starts[row];
-  Stream stream = Key(a.drawBase, a.step->number).item(a.lane << 32 | row);
+  Stream stream = key.item(a.lane << 32 | row);
   auto put = [&](int64_t place, int64_t entry) {
     a.outEntries[place] = entry;
     m.out.dst[place] = a.neighbors ? a.neighbors[entry] : entry;
@@ -149,4 +148,10 @@ KERNEL(DrawEntries) {
   if (j > 0) return;  // each draw depends on those before it
   weighted.drawDistinct(stream, a.outEntries + at);
   for (int i = 0; i < span.results; i++) put(at + i, a.outEntries[at + i]);
+}
+
+KERNEL(DrawEntries) {
+  Key key(a.drawBase, a.step->number);
+  int64_t results = used(a.measured.out.count);
+  for (int64_t at = threadIndex(); at < results; at += gridThreads()) drawResult(a, key, at, results);
 }

@@ -13,19 +13,21 @@ __device__ inline void store(void *values, int size, int64_t at, int64_t value) 
 }
 
 KERNEL(TakeValues) {
-  int64_t i = threadIndex();
-  if (i < used(a.count)) store(a.out, a.valueSize, i, load(a.values, a.valueSize, load(a.at, a.atSize, i)));
+  for (int64_t i = threadIndex(), n = used(a.count); i < n; i += gridThreads()) {
+    store(a.out, a.valueSize, i, load(a.values, a.valueSize, load(a.at, a.atSize, i)));
+  }
 }
 
 KERNEL(JoinLists) {
-  int64_t i = threadIndex(), total = 0, value = a.filler;
-  for (const JoinedPart *part = a.parts; part < a.parts + a.partCount; part++) {
-    int64_t first = total;
-    total += used(part->count);
-    if (first <= i && i < total) value = load(part->values, a.valueSize, i - first);
+  int64_t total = forEachUsed(a.parts, a.partCount, [&](const JoinedPart &part, int64_t at, int64_t before) {
+    store(a.out, a.valueSize, before + at, load(part.values, a.valueSize, at));
+  });
+  if (a.outCount.cell) {
+    if (threadIndex() == 0) *a.outCount.cell = total;
+    return;
   }
-  if (i == 0 && a.outCount.cell) *a.outCount.cell = total;
-  if (i >= (a.outCount.cell ? total : a.outCount.capacity)) return;
-  store(a.out, a.valueSize, i, value);
-  if (a.mask) a.mask[i] = i < total;
+  for (int64_t i = threadIndex(); i < a.outCount.capacity; i += gridThreads()) {
+    if (i >= total) store(a.out, a.valueSize, i, a.filler);
+    if (a.mask) a.mask[i] = i < total;
+  }
 }

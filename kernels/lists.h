@@ -1,4 +1,4 @@
-// op.Take and op.Join, with a thread for each value that is written.
+// op.Take and op.Join.
 #pragma once
 #include "args.h"
 

@@ -12,16 +12,25 @@ __device__ inline float logRatio(int64_t part, int64_t whole) {
   return 2 * z * sum + exponent * 0.69314718055994530942;
 }
 
-// Exact draws are rare and depend on each other, so one lane makes them.
-__device__ __noinline__ int drawExactly(Candidates candidates, Group group, Stream stream, int until) {
-  for (; group.kept < until; group.kept++) {
-    Slots taken{group.out, group.groups.replace ? 0 : group.kept};
-    int32_t slot = candidates.drawExactly(stream.bits((1ull << EXACT_TRIAL_BITS) + group.kept), taken);
+// Exact draws are rare and depend on each other, so one lane makes them. This and logProb take
+// plain values and stay out of line, which keeps the usual path in a few registers.
+__device__ __noinline__ int drawExactly(const DrawMixed &a, const Proposal &proposal, int32_t source, int64_t item, int kept, int32_t *seen,
+                                        Stream stream) {
+  Row row(a.space, source);
+  Candidates candidates(proposal, row, a.starts + item);
+  for (int32_t *out = a.out + item * a.groups.k; kept < proposal.until; kept++) {
+    int32_t slot = candidates.drawExactly(stream.bits((1ull << EXACT_TRIAL_BITS) + kept), {out, a.groups.replace ? 0 : kept});
     if (slot == MISSING) break;
-    group.out[group.kept] = slot;
-    if (group.seen) group.remember(slot);
+    out[kept] = slot;
+    if (seen) remember(seen, a.groups.seenLen, slot);
   }
-  return group.kept;
+  return kept;
+}
+
+__device__ __noinline__ float logProb(const DrawMixed &a, const Proposal &proposal, int32_t source, int64_t item, int32_t slot) {
+  Row row(a.space, source);
+  Candidates candidates(proposal, row, a.starts + item);
+  return logRatio(candidates.weightOfResult(slot), candidates.totalWeight());
 }
 
 // Adds one proposal's results, as slots. The whole warp calls this.
@@ -30,18 +39,18 @@ __device__ inline void drawFrom(const DrawMixed &a, const Proposal &proposal, Gr
   int before = group.kept, until = group.spare || candidates.count == 0 ? before : proposal.until;
   uint64_t trials = 4 * uint64_t(until - before) + 32;  // op.Trials
   group.drawByRejection(until, trials, [&](uint64_t trial) { return candidates.propose(stream, trial); });
-  if (group.lane == 0 && group.kept < until) group.kept = drawExactly(candidates, group, stream, until);
+  if (group.lane == 0 && group.kept < until) group.kept = drawExactly(a, proposal, row.source, group.item, group.kept, group.seen, stream);
   group.kept = __shfl_sync(ALL_LANES, group.kept, 0, group.size);
   __syncwarp();
   for (int j = before + group.lane; j < group.kept; j += group.size) {
     int64_t at = group.item * a.groups.k + j;
     if (a.origins) a.origins[at] = proposal.origin;
-    if (a.logProbs) a.logProbs[at] = logRatio(candidates.weightOfResult(group.out[j]), candidates.totalWeight());
+    if (a.logProbs) a.logProbs[at] = logProb(a, proposal, row.source, group.item, group.out[j]);
   }
   __syncwarp();
 }
 
-KERNEL(DrawMixed) {
+LEAN_KERNEL(DrawMixed) {
   int64_t items = used(a.rowCount);
   if (a.chunk > 0) items = (items + a.chunk - 1) / a.chunk;
   if (threadIndex() == 0) *a.outCount = items * a.groups.k;

@@ -16,13 +16,13 @@ struct Place {
 };
 
 KERNEL(MarkIDs) {
-  Place place(a.in, threadIndex());
-  if (!place.inUse()) return;
-  int32_t id = place.id();
-  if (id == MISSING) return;
-  // On a small graph all the atomics would queue up at a few words.
-  if (a.mostlyRepeats && (__ldcg(a.present + id / 32) >> id % 32 & 1)) return;
-  atomicOr(a.present + id / 32, 1u << id % 32);
+  forEachUsed(a.in.parts, a.in.len, [&](const Part &part, int64_t at, int64_t) {
+    int32_t id = part.ids[at];
+    if (id == MISSING) return;
+    // All the atomics of a repeated id would queue up at one word.
+    if (a.mostlyRepeats && (__ldcg(a.present + id / 32) >> id % 32 & 1)) return;
+    atomicOr(a.present + id / 32, 1u << id % 32);
+  });
 }
 
 KERNEL(RankWords) {
@@ -40,15 +40,15 @@ KERNEL(RankWords) {
 }
 
 KERNEL(LookUpIDs) {
-  Place place(a.in, threadIndex());
-  if (!place.inUse()) return;
-  int32_t id = place.id(), position = MISSING;
-  if (id != MISSING) {
-    uint2 word = __ldg(reinterpret_cast<const uint2 *>(a.ranked) + id / 32);
-    position = word.y + __popc(word.x & ((1u << id % 32) - 1));
-    a.nodes[position] = id;  // every copy of the id writes the same value
-  }
-  place.setPosition(position);
+  forEachUsed(a.in.parts, a.in.len, [&](const Part &part, int64_t at, int64_t) {
+    int32_t id = part.ids[at], position = MISSING;
+    if (id != MISSING) {
+      uint2 word = __ldg(reinterpret_cast<const uint2 *>(a.ranked) + id / 32);
+      position = word.y + __popc(word.x & ((1u << id % 32) - 1));
+      a.nodes[position] = id;  // every copy of the id writes the same value
+    }
+    part.positions[at] = position;
+  });
 }
 
 KERNEL(ListIDs) {
@@ -85,16 +85,10 @@ KERNEL(NumberRuns) {
   if (endsScan(tile, n)) *a.nodeCount = runs;
 }
 
-__device__ inline int64_t usedBefore(const Parts &in, const Part *end) {
-  int64_t sum = 0;
-  for (const Part *part = in.parts; part < end; part++) sum += used(part->count);
-  return sum;
-}
-
 KERNEL(NumberKnown) {
-  if (threadIndex() == 0) *a.first = usedBefore(a.known, a.known.parts + a.known.len);
-  Place place(a.known, threadIndex());
-  if (place.inUse()) a.numbers[place.id()] = usedBefore(a.known, place.part) + place.at + 1;
+  int64_t known = forEachUsed(a.known.parts, a.known.len,
+                              [&](const Part &part, int64_t at, int64_t before) { a.numbers[part.ids[at]] = before + at + 1; });
+  if (threadIndex() == 0) *a.first = known;
 }
 
 KERNEL(NumberFresh) {
@@ -108,6 +102,5 @@ KERNEL(NumberFresh) {
 }
 
 KERNEL(Renumber) {
-  Place place(a.in, threadIndex());
-  if (place.inUse()) place.setPosition(a.numbers[place.id()] - 1);
+  forEachUsed(a.in.parts, a.in.len, [&](const Part &part, int64_t at, int64_t) { part.positions[at] = a.numbers[part.ids[at]] - 1; });
 }

@@ -23,7 +23,7 @@ type setting struct {
 func everySampler() map[string]setting {
 	directed, triples := randomGraph(1, 3000, graph.Options{Nodes: 300}).Graph, randomGraph(2, 3000, graph.Options{Nodes: 200, Relations: 5}).Graph
 	bipartite, tables := small(graph.Bipartite)
-	hard := sampler.Mix(sampler.ByDegree(3, 0.75, sampler.LogProbs, sampler.Mask), sampler.TwoHop(40), sampler.Uniform(2))
+	hard := sampler.Mix(sampler.ByDegree(3, 0.75, sampler.LogProbs, sampler.Mask), sampler.TwoHop(3), sampler.Uniform(30))
 	shared := sampler.Mix(sampler.InBatch(sampler.LogProbs), sampler.Shared(sampler.ByDegree(50, 1)), sampler.Uniform(1)).PerChunk(32)
 	all := map[string]setting{
 		"hard":           {directed, loader.Config{Negatives: sampler.Mix(hard, sampler.FromLists(5, directed.Transpose()))}},

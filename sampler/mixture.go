@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/edgefeed/edgefeed/graph"
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 )
 
@@ -60,7 +61,7 @@ func (m *mixture) holdWeights(resident *op.Resident, proposal *op.Proposal, p *p
 	}
 	weights := m.space.weigh(nodeWeights)
 	m.weighted = append(m.weighted, weightedLimit{weights.drawable, m.count})
-	proposal.Kind, proposal.Buckets, proposal.Before = op.ByWeight, op.Keep(resident, weights.buckets), op.Keep(resident, weights.before)
+	proposal.Kind, proposal.Buckets, proposal.Before = op.ByWeight, op.Keep(resident, mem.Move(weights.buckets)), op.Keep(resident, weights.before)
 	if m.negatives.Has(LogProbs) {
 		proposal.Totals = op.Derive(resident, m.space.Sources, func(totals []int64) {
 			for row := range totals {

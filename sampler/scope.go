@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/edgefeed/edgefeed/graph"
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
@@ -108,8 +109,8 @@ func (s Scope) narrow(whole *space, side int, onlyCandidateSources bool) *space 
 		}
 	}
 	narrow := &space{keys: whole.keys, pools: []int32{0}, HostSpace: op.HostSpace{
-		Sources: whole.Sources, Targets: whole.Targets, Offsets: make([]int64, whole.Sources+1), Barred: []int32{},
-		PoolNodes: []int32{}, PoolStart: make([]int32, whole.Sources), PoolSize: make([]int32, whole.Sources),
+		Sources: whole.Sources, Targets: whole.Targets, Offsets: mem.Make[int64](whole.Sources + 1), Barred: []int32{},
+		PoolNodes: []int32{}, PoolStart: mem.Make[int32](whole.Sources), PoolSize: mem.Make[int32](whole.Sources),
 	}}
 	for _, pool := range pools {
 		narrow.PoolNodes = append(narrow.PoolNodes, pool...)
@@ -132,5 +133,6 @@ func (s Scope) narrow(whole *space, side int, onlyCandidateSources bool) *space 
 		}
 		narrow.Offsets[row+1] = int64(len(narrow.Barred))
 	}
+	narrow.Barred, narrow.PoolNodes = mem.Move(narrow.Barred), mem.Move(narrow.PoolNodes)
 	return narrow
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/edgefeed/edgefeed/graph"
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 )
 
@@ -85,7 +86,8 @@ func keyedSpace(known, positives *graph.Graph, negatives Negatives, scope Scope,
 		}
 	}
 	s.Sources, s.pools = len(s.keys), []int32{0, int32(s.Targets)}
-	return s, triples
+	s.Offsets, s.Barred = mem.Move(s.Offsets), mem.Move(s.Barred)
+	return s, mem.Move(triples)
 }
 
 // addRows makes a row of each run of g's entries that have one key, and returns each entry's row.

@@ -176,7 +176,7 @@ func TestDrawMixed(t *testing.T) {
 	sparse, dense, pooled := spaceShape{200, 200, 0.05, true, false}, spaceShape{60, 60, 1.1, true, false}, spaceShape{90, 150, 0.8, false, true}
 	weight, path := []op.ProposalKind{op.ByWeight}, []op.ProposalKind{op.ByPath}
 	every := []op.ProposalKind{op.ByWeight, op.ByPath, op.FromList, op.Evenly}
-	eachCase(t, map[string]params{
+	cases := map[string]params{
 		"weighted": {sparse, weight, 5, 700, 9, false, false}, "weighted, one": {sparse, weight, 1, 700, 9, false, false},
 		"weighted, dense": {dense, weight, 9, 200, 9, false, false}, "weighted, many": {spaceShape{5, 1500, 0.3, false, false}, weight, 600, 3, 9, false, false},
 		"every kind": {sparse, every, 3, 300, 12, false, false}, "every kind, dense": {dense, every, 6, 200, 12, false, false},
@@ -184,7 +184,13 @@ func TestDrawMixed(t *testing.T) {
 		"every kind, replace": {dense, every, 10, 100, 12, true, false}, "even first": {dense, every[3:], 20, 200, 9, false, false},
 		"too many paths": {spaceShape{6, 900, 1.5, false, false}, path, 4, 6, 900, false, false},
 		"chunks":         {sparse, every[:1], 40, 50, 9, false, true}, "no items": {sparse, every, 2, 0, 9, false, false},
-	}, func(b *bench, c params) {
+	}
+	if testing.Short() {
+		// One lane makes their long exact draws, which takes minutes under a sanitizer.
+		delete(cases, "weighted, many")
+		delete(cases, "too many paths")
+	}
+	eachCase(t, cases, func(b *bench, c params) {
 		space, rows := b.randomSpace(c.shape), b.randomIDs(c.items, c.shape.sources)
 		draw := op.DrawMixed{Seed: seed, Stage: rng.MixedNegatives, Space: space.Space, Rows: input(b, rows, 1<<30), Replace: c.replace, Short: op.NewCell(b)}
 		var proposals []plainProposal

@@ -28,9 +28,6 @@ func (p *program) FindEntries(a op.FindEntries) {
 	})
 }
 
-// searchWidth is how many binary searches advance together, so that their misses overlap.
-const searchWidth = 32
-
 type entryFinder struct {
 	offsets                          []int64
 	neighbors, byNeighbor, relations []int32
@@ -38,32 +35,16 @@ type entryFinder struct {
 	matches                          int
 }
 
-// entry returns the entry at a place in the order of neighbours, in the row that starts at first.
-func (f *entryFinder) entry(first, place int64) int64 {
-	if f.byNeighbor == nil {
-		return place
-	}
-	return first + int64(f.byNeighbor[place])
-}
-
 // find has no relations to match if that slice is empty.
 func (f *entryFinder) find(rows, wanted, relations []int32) {
-	var firsts, places, left [searchWidth]int64
+	var searches searchGroup
 	for i, row := range rows {
-		firsts[i], places[i], left[i] = f.offsets[row], f.offsets[row], f.offsets[row+1]-f.offsets[row]
+		searches.set(i, f.offsets, row, wanted[i])
 	}
-	for searching := true; searching; {
-		searching = false
-		for i, n := range left[:len(rows)] {
-			if n > 0 {
-				below := int64(f.neighbors[f.entry(firsts[i], places[i]+(n-1)/2)]-wanted[i]) >> 63
-				places[i], left[i], searching = places[i]+(n+1)/2&below, n/2, true
-			}
-		}
-	}
-	for i, row := range rows {
-		for place := places[i]; place < f.offsets[row+1]; place++ {
-			entry := f.entry(firsts[i], place)
+	searches.run(f.neighbors, f.byNeighbor, len(rows))
+	for i := range rows {
+		for place := searches.places[i]; place < searches.ends[i]; place++ {
+			entry := inOrder(f.byNeighbor, searches.firsts[i], place)
 			if f.neighbors[entry] != wanted[i] {
 				break
 			}

@@ -35,7 +35,7 @@ func (p *program) DrawMixed(a op.DrawMixed) {
 		if a.Chunk == 0 {
 			all := a.Rows.Values()
 			rows = all[from:to]
-			prefetchRows(d.space.Offsets, all[to:min(len(all), 2*to-from)])
+			prefetchRows(&d.space, all[to:min(len(all), 2*to-from)])
 		}
 		if short := d.drawItems(rows, from); short > 0 {
 			atomic.AddInt64(&a.Short.Host()[0], short)
@@ -64,20 +64,19 @@ func (d *mixedDrawer) drawItems(rows []int32, firstItem int) (short int64) {
 		item, slots, suspect := firstItem+i, early.slots[i*each:][:each], early.suspect[i*each:][:each]
 		out := d.out[item*d.k:][:d.k]
 		if each == d.k && d.origins == nil && d.logProbs == nil && d.allStand(slots, row, suspect) {
-			for j, slot := range slots {
-				out[j] = d.space.Target(row, slot)
-			}
+			copy(out, slots)
 			continue
 		}
 		short += int64(d.k - d.drawItem(item, row, slots, suspect))
 	}
+	d.slotsToTargets(d.out[firstItem*d.k:], rows)
 	return short
 }
 
 // earlyTrials are the first trials of several items, made together so that their misses overlap.
 type earlyTrials struct {
 	slots [chunk]int32
-	// suspect marks those that failed or that match the filter.
+	// suspect marks those that failed or that are listed.
 	suspect [chunk]bool
 }
 
@@ -120,9 +119,10 @@ func (d *mixedDrawer) makeEarly(early *earlyTrials, rows []int32, firstItem, eac
 		probes.prefetch((i+1)*each, d.space.Filter)
 	}
 	probes.match(early.suspect[:n], d.space.Filter)
+	d.confirm(early.suspect[:n], early.slots[:n], rows)
 }
 
-// drawItem returns the number of results. early has the first proposal's first trials.
+// drawItem returns the number of results, which it leaves as slots. early has the first proposal's first trials.
 func (d *mixedDrawer) drawItem(item int, row int32, early []int32, suspect []bool) (kept int) {
 	clear(d.seen)
 	out := d.out[item*d.k:][:d.k]
@@ -137,13 +137,15 @@ func (d *mixedDrawer) drawItem(item int, row int32, early []int32, suspect []boo
 		}
 		stream := d.key.Item(uint64(p)<<32 | uint64(item))
 		for trial, trials := uint64(0), op.Trials(c.until-kept); trial < trials && kept < c.until; trial++ {
-			slot, maybeBarred := int32(0), c.kind != op.FromList
+			var slot int32
+			var failed bool
 			if p == 0 && trial < uint64(len(early)) {
-				slot, maybeBarred = early[trial], suspect[trial]
+				slot, failed = early[trial], suspect[trial]
 			} else {
 				slot = c.propose(stream, trial)
+				failed = slot == op.Missing || (c.kind != op.FromList && d.space.Listed(row, slot))
 			}
-			if slot != op.Missing && !d.isSelf(row, slot) && (!maybeBarred || !d.space.Listed(row, slot)) && d.isNew(out[:kept], slot) {
+			if !failed && !d.isSelf(row, slot) && d.isNew(out[:kept], slot) {
 				out[kept] = slot
 				kept++
 			}
@@ -159,9 +161,6 @@ func (d *mixedDrawer) drawItem(item int, row int32, early []int32, suspect []boo
 			d.isNew(nil, out[kept])
 		}
 		d.describe(&c, item*d.k+before, item*d.k+kept)
-	}
-	for j, slot := range out[:kept] {
-		out[j] = d.space.Target(row, slot)
 	}
 	fillMissing(out[kept:])
 	if d.origins != nil {

@@ -11,14 +11,18 @@ func barred(space *op.HostSpace, source, slot int32) bool {
 	return (slot == source && space.BarSelf) || space.Listed(source, slot)
 }
 
-// prefetchRows starts loading the offsets of some sources, at most a chunk of them.
-func prefetchRows(offsets []int64, sources []int32) {
+// prefetchRows starts loading the offsets and pools of some sources, at most a chunk of them.
+func prefetchRows(space *op.HostSpace, sources []int32) {
 	var rows [chunk]int64
 	for i, source := range sources {
 		rows[i] = int64(source)
 	}
-	mem.Prefetch(offsets, rows[:len(sources)])
-	mem.Prefetch(offsets[1:], rows[:len(sources)]) // one row in eight ends on the next cache line
+	mem.Prefetch(space.Offsets, rows[:len(sources)])
+	mem.Prefetch(space.Offsets[1:], rows[:len(sources)]) // one row in eight ends on the next cache line
+	if space.PoolNodes != nil {
+		mem.Prefetch(space.PoolStart, rows[:len(sources)])
+		mem.Prefetch(space.PoolSize, rows[:len(sources)])
+	}
 }
 
 // probeChunk is filter probes that wait to be made together.

@@ -1,10 +1,12 @@
 package cpu
 
 import (
+	"bytes"
 	"math/bits"
 	"slices"
 	"sync/atomic"
 
+	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
@@ -31,7 +33,7 @@ func (p *program) DrawTargets(a op.DrawTargets) {
 			seen:    seen[worker].Host(),
 		}
 		sources := a.Sources.Values()
-		prefetchRows(d.space.Offsets, sources[to:min(len(sources), 2*to-from)])
+		prefetchRows(&d.space, sources[to:min(len(sources), 2*to-from)])
 		if short := d.draw(a.Out.Host()[from*a.K:to*a.K], sources[from:to], from); short > 0 {
 			atomic.AddInt64(&a.Short.Host()[0], short)
 		}
@@ -69,19 +71,56 @@ func (d *targetDrawer) draw(out, sources []int32, firstItem int) (short int64) {
 		default:
 			d.drawByRejection(row, source, stream, nil)
 		}
-		if d.space.PoolNodes != nil {
-			for j, slot := range row {
-				if slot != op.Missing {
-					row[j] = d.space.Target(source, slot)
-				}
-			}
-		}
 	}
+	d.slotsToTargets(out, sources)
 	return short
 }
 
-// propose puts each source's first k trials in out, and marks those that match
-// the filter.
+// slotsToTargets is a loop of its own, so that its misses overlap.
+func (d *targetDrawer) slotsToTargets(out, sources []int32) {
+	if d.space.PoolNodes == nil {
+		return
+	}
+	for i, source := range sources {
+		pool, row := d.space.PoolNodes[d.space.PoolStart[source]:], out[i*d.k:][:d.k]
+		for j, slot := range row {
+			if slot != op.Missing {
+				row[j] = pool[slot]
+			}
+		}
+	}
+}
+
+// confirm leaves suspect set only for the slots that are listed, or Missing. Each source has
+// the same number of slots. The searches advance together, so that their misses overlap.
+func (d *targetDrawer) confirm(suspect []bool, slots, sources []int32) {
+	var searches searchGroup
+	var owners [searchWidth]int
+	n, each := 0, len(slots)/len(sources)
+	flush := func() {
+		searches.run(d.space.Barred, nil, n)
+		for i, at := range owners[:n] {
+			suspect[at] = searches.places[i] < searches.ends[i] && d.space.Barred[searches.places[i]] == slots[at]
+		}
+		n = 0
+	}
+	flags := mem.Bytes(suspect)
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(flags[at:], 1)
+		if at += next; next < 0 {
+			break
+		}
+		if source := sources[uint32(at)/uint32(each)]; slots[at] != op.Missing && !d.space.RowFilter(source).Exact {
+			searches.set(n, d.space.Offsets, source, slots[at])
+			if owners[n], n = at, n+1; n == searchWidth {
+				flush()
+			}
+		}
+	}
+	flush()
+}
+
+// propose puts each source's first k trials in out, and marks those that are listed.
 func (d *targetDrawer) propose(out []int32, suspect []bool, sources []int32, firstItem int) {
 	var probes probeChunk
 	at := 0
@@ -101,6 +140,7 @@ func (d *targetDrawer) propose(out []int32, suspect []bool, sources []int32, fir
 		probes.prefetch(at, d.space.Filter)
 	}
 	probes.match(suspect, d.space.Filter)
+	d.confirm(suspect, out, sources)
 }
 
 // allStand reports whether a handful of proposals can be kept as they are, which is the
@@ -122,16 +162,15 @@ func (d *targetDrawer) allStand(row []int32, source int32, suspect []bool) bool 
 }
 
 // drawByRejection fills row with the first allowed, new proposals. The first
-// len(suspect) of them are in row already, and only the suspects among those can
-// be barred.
+// len(suspect) of them are in row already, and the suspects among those are listed.
 func (d *targetDrawer) drawByRejection(row []int32, source int32, stream rng.Stream, suspect []bool) {
 	if len(d.seen) > 0 {
 		clear(d.seen)
 	}
 	kept := 0
-	for trial, maybeBarred := range suspect {
+	for trial, listed := range suspect {
 		slot := row[trial]
-		if !d.isSelf(source, slot) && (!maybeBarred || !d.space.Listed(source, slot)) && d.isNew(row[:kept], slot) {
+		if !d.isSelf(source, slot) && !listed && d.isNew(row[:kept], slot) {
 			row[kept] = slot
 			kept++
 		}

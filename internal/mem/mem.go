@@ -41,6 +41,17 @@ func Cast[T any](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/SizeOf[T]())
 }
 
+// Move returns a copy of values that have no pointers, in memory from Make. It is for an array
+// that was grown by appending and will be read at random.
+func Move[T any](values []T) []T {
+	if len(values) == 0 {
+		return values
+	}
+	moved := Cast[T](Bytes(Make[uint64]((len(Bytes(values)) + 7) / 8)))[:len(values)]
+	copy(moved, values)
+	return moved
+}
+
 // Limit returns the bytes of memory that this process can hope to use: the
 // machine's, or its container's if that is less.
 func Limit() int64 {
