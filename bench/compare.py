@@ -10,13 +10,18 @@ the environments that cpu_peers.py describes; the GPU's need nvcc and PyTorch.
 import argparse
 import functools
 import json
+import platform
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+from report import main as write_docs
+from results import Measured, load, store, table
 from targets import CPU_ROWS, GPU_ROWS
 
 HERE = Path(__file__).parent
+ROWS = {"cpu": CPU_ROWS, "cuda": GPU_ROWS}
 
 
 def output_of(*command: str | Path) -> str:
@@ -37,8 +42,22 @@ def peer_times(runner: str, suite: str, environments: Path) -> dict[str, float]:
     return {result["name"]: result["ms"] for result in results if "ms" in result}
 
 
-def duration(ms: float) -> str:
-    return f"{ms * 1e3:.3g} µs" if ms < 0.9995 else f"{ms:,.0f} ms" if ms >= 100 else f"{ms:.3g} ms"
+def hardware(device: str, reported: str) -> str:
+    if device == "cuda":
+        return reported
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return f"{model[1] if model else platform.processor()}, two threads"
+
+
+def record(device: str, measured: list[Measured]) -> None:
+    """Replaces the stored rows of the benchmarks that were run."""
+    path, order = HERE / "results" / f"{device}.json", [row.benchmark for row in ROWS[device]]
+    kept = [row for row in load(path) if row.benchmark in order and all(row.benchmark != new.benchmark for new in measured)]
+    store(path, sorted(kept + measured, key=lambda row: order.index(row.benchmark)))
+    # The pack for a GPU host has no docs.
+    if (HERE.parent / "docs").exists():
+        write_docs()
 
 
 def main() -> None:
@@ -47,10 +66,10 @@ def main() -> None:
     cli.add_argument("names", nargs="*")
     cli.add_argument("--edgefeed", type=Path, required=True, help="the command to time")
     cli.add_argument("--peers", type=Path, default=HERE.parent / ".peers", help="the CPU peers' environments")
+    cli.add_argument("--record", action="store_true", help="store the results, and rewrite the docs' table and chart")
     args = cli.parse_intermixed_args()
 
-    rows = [row for row in (CPU_ROWS if args.device == "cpu" else GPU_ROWS)
-            if row.benchmark.startswith(tuple(args.names) or "")]
+    rows = [row for row in ROWS[args.device] if row.benchmark.startswith(tuple(args.names) or "")]
     if not rows:
         cli.error("no row has such a name")
     # The CPU peers are held to two threads.
@@ -60,19 +79,20 @@ def main() -> None:
                                   *dict.fromkeys(names)))
     ours = {result["name"]: result for result in report["results"]}
 
-    print(report["device"], end="\n\n")
-    print("| benchmark | edgefeed | one call alone | peer | peer's time | ratio | target |")
-    print("|---|--:|--:|---|--:|--:|--:|", flush=True)
+    measured = []
     for row in rows:
-        result = ours[row.benchmark]
-        if row.peer.runner == "edgefeed":
-            peer_ms = ours[row.peer.result]["ms"]
+        result, peer = ours[row.benchmark], row.peer
+        if peer.runner == "edgefeed":
+            kind, peer_ms = "self", ours[peer.result]["ms"]
         else:
-            peer_ms = peer_times(row.peer.runner, row.peer.suite, args.peers)[row.peer.result] * row.peer.scale
-        ratio = peer_ms / result["ms"]
-        verdict = "" if row.target is None else f"{row.target:g}×" + (" (missed)" if ratio < row.target else "")
-        print(f"| `{row.benchmark}` | {duration(result['ms'])} | {duration(result['latency_ms'])} | {row.peer.label} "
-              f"| {duration(peer_ms)} | {ratio:.3g}× | {verdict} |", flush=True)
+            kind = "limit" if peer.suite == "memory" else "peer"
+            peer_ms = peer_times(peer.runner, peer.suite, args.peers)[peer.result] * peer.scale
+        measured.append(Measured(row.benchmark, hardware(args.device, report["device"]), round(result["ms"], 6),
+                                 round(result["latency_ms"], 6), result["bytes"], peer.label, round(peer_ms, 6),
+                                 row.target, kind))
+    print(table(measured))
+    if args.record:
+        record(args.device, measured)
 
 
 if __name__ == "__main__":

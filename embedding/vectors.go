@@ -90,7 +90,7 @@ func (v *Vectors) hold(resident *op.Resident) (op.Buf[byte], error) {
 	if v.OnDevice.Ptr != 0 {
 		return op.Borrow[byte](v.OnDevice.Ptr, v.OnDevice.Len), nil
 	}
-	return op.MayPin(resident, op.Hold(resident, notNil(v.Data))), nil
+	return op.Hold(resident, notNil(v.Data)), nil
 }
 
 // notNil keeps an empty array from being taken for an absent one.

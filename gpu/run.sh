@@ -47,7 +47,7 @@ while [ $# -gt 0 ]; do
       ;;
     bench)
       shift
-      python3 bench/compare.py cuda --edgefeed edgefeed "$@" || status=1
+      python3 bench/compare.py cuda --edgefeed edgefeed --record "$@" || status=1
       break
       ;;
     *)

@@ -67,7 +67,8 @@ type Config struct {
 	// the CPU and eight on a GPU, or fewer if memory is short.
 	Prefetch int
 	// MemoryLimit is the most bytes that the loader may allocate on its device. 0
-	// means the machine's or container's memory, or what is free on the GPU.
+	// means the machine's or container's memory, or what is free on the GPU. What of the
+	// graph and tables does not fit on a GPU is read from pinned host memory.
 	MemoryLimit int64
 
 	tinyCapacities bool

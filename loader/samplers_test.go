@@ -1,8 +1,11 @@
 package loader_test
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -77,6 +80,19 @@ func TestEverySamplerGivesTheSameBatchesEverywhere(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// Tuning must not change a batch. If one has to change, so must samplingVersion.
+func TestSamplersKeepTheirDigests(t *testing.T) {
+	var got strings.Builder
+	all := everySampler()
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		b := must(open(t, all[name].Graph, all[name].Config).Step(t.Context(), 1000))
+		fmt.Fprintf(&got, "%016x %s\n", b.Digest(), name)
+	}
+	if want := string(must(os.ReadFile("testdata/digests-v1.txt"))); got.String() != want {
+		t.Errorf("got\n%swant\n%s", &got, want)
 	}
 }
 

@@ -28,7 +28,7 @@ func holdDense(resident *op.Resident, all []embedding.Dense, nodeCounts []int) (
 		if err != nil {
 			return nil, fmt.Errorf("dense features %q: %w", dense.Name, err)
 		}
-		held = append(held, heldDense{dense.NodeType, dense.Width, op.MayPin(resident, op.Hold(resident, dense.Values))})
+		held = append(held, heldDense{dense.NodeType, dense.Width, op.Hold(resident, dense.Values)})
 	}
 	return held, nil
 }

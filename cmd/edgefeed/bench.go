@@ -18,6 +18,7 @@ type benchFlags struct {
 	compute  computeFlags
 	data     string
 	seed     uint64
+	edges    int
 	duration time.Duration
 	asJSON   bool
 }
@@ -40,6 +41,7 @@ and 2^22 on a GPU. Times are medians.`,
 	flags.source.register(cmd)
 	flags.compute.register(cmd)
 	cmd.Flags().StringVar(&flags.data, "data", "", "a `SRC` to use instead of the generated graph")
+	cmd.Flags().IntVar(&flags.edges, "edges", 0, "draw so many edges for the generated graph instead")
 	cmd.Flags().Uint64Var(&flags.seed, "seed", 0, "decides every random choice")
 	cmd.Flags().DurationVar(&flags.duration, "duration", time.Second, "about how long to time each benchmark")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print one JSON object")
@@ -58,15 +60,15 @@ func (f *benchFlags) run(cmd *cobra.Command, names []string) error {
 		return usageError{err}
 	}
 
-	env := &bench.Env{Device: in.device, Workers: f.compute.workers, Seed: f.seed, Data: in.Dataset}
+	env := &bench.Env{Device: in.device, Workers: f.compute.workers, Seed: f.seed, Data: in.Dataset, Edges: f.edges}
 	report := struct {
 		Device  string         `json:"device"`
 		Results []bench.Result `json:"results"`
 	}{Device: cpu.Or(in.device, f.compute.workers).Name()}
-	const row = "%-28s %14s %16s   %s\n"
+	const row = "%-32s %12s %16s %10s   %s\n"
 	out := cmd.OutOrStdout()
 	if !f.asJSON {
-		fmt.Fprintf(out, "%s\n\n"+row, report.Device, "benchmark", "each call", "one call alone", "throughput")
+		fmt.Fprintf(out, "%s\n\n"+row, report.Device, "benchmark", "each call", "one call alone", "memory", "throughput")
 	}
 	for _, benchmark := range benchmarks {
 		result, err := benchmark.Measure(cmd.Context(), env, f.duration)
@@ -75,7 +77,7 @@ func (f *benchFlags) run(cmd *cobra.Command, names []string) error {
 		}
 		report.Results = append(report.Results, result)
 		if !f.asJSON {
-			fmt.Fprintf(out, row, result.Name, showMillis(result.Millis), showMillis(result.LatencyMillis),
+			fmt.Fprintf(out, row, result.Name, showMillis(result.Millis), showMillis(result.LatencyMillis), humanize.IBytes(uint64(result.Bytes)),
 				humanize.SIWithDigits(result.PerSecond, 1, " "+result.Unit+"/s"))
 		}
 	}

@@ -53,6 +53,10 @@ type Env struct {
 	// Data is the user's data set. If it is nil, the first benchmark that needs a graph
 	// generates the one that the peers are timed on.
 	Data *datasets.Dataset
+	// Edges is how many that graph draws, if not the usual number.
+	Edges int
+
+	memory memoryGauge
 }
 
 func (e *Env) dataset() (*datasets.Dataset, error) {
@@ -63,6 +67,10 @@ func (e *Env) dataset() (*datasets.Dataset, error) {
 	if e.Device != nil {
 		nodes = 1 << 22
 	}
+	if e.Edges > 0 {
+		nodes = max(1, e.Edges/16)
+	}
+	defer e.memory.reset(e.Device)
 	var err error
 	e.Data, err = datasets.Generate(datasets.Synthetic{
 		Nodes: nodes, Edges: 16 * nodes, Seed: 1, Workers: e.Workers,
@@ -127,11 +135,15 @@ type Result struct {
 	LatencyMillis float64 `json:"latency_ms"`
 	PerSecond     float64 `json:"per_s"`
 	Unit          string  `json:"unit"`
+	// Bytes is the memory that the benchmark took on its device. On the CPU that leaves out the
+	// data set, and includes what was needed only to prepare.
+	Bytes int64 `json:"bytes"`
 }
 
 // Measure runs a benchmark for about the given time, after warming up, and returns
 // medians.
 func (b Benchmark) Measure(ctx context.Context, env *Env, duration time.Duration) (Result, error) {
+	env.memory.reset(env.Device)
 	w, err := b.Prepare(env)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", b.Name, err)
@@ -170,6 +182,7 @@ func (b Benchmark) Measure(ctx context.Context, env *Env, duration time.Duration
 	}
 	result := Result{Name: b.Name, Unit: w.Unit, Millis: medianMillis(rounds, calls)}
 	result.LatencyMillis = medianMillis(int(min(calls, 100))|1, 1)
+	result.Bytes = env.memory.taken(env.Device)
 	result.PerSecond = float64(w.Items) / result.Millis * 1e3
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", b.Name, err)

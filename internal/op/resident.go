@@ -12,10 +12,9 @@ import (
 // the graph. Like a program's buffers it is declared first, so that its size is
 // known before any of it is computed or copied.
 type Resident struct {
-	arrays   []residentArray
-	held     map[heldKey]*Region
-	pinnable []*Region
-	placed   int
+	arrays []residentArray
+	held   map[heldKey]*Region
+	placed int
 }
 
 type residentArray struct {
@@ -58,26 +57,19 @@ func Keep[T any](r *Resident, values []T) Buf[T] {
 	return held
 }
 
-// MayPin lets Fit keep a held array off a GPU.
-func MayPin[T any](r *Resident, held Buf[T]) Buf[T] {
-	if held.Present() {
-		r.pinnable = append(r.pinnable, held.region)
-	}
-	return held
-}
-
 // Pinned reports whether a GPU's kernels read a held array from host memory.
 func Pinned[T any](held Buf[T]) bool { return held.Present() && held.region.Pinned }
 
-// Fit moves what may be pinned to host memory, the largest first, until the rest leaves a
-// quarter of so many bytes of a GPU free. It must come before Load.
+// Fit moves arrays to host memory, the largest first, until the rest leaves a quarter of so
+// many bytes of a GPU free. It must come before Load.
 func (r *Resident) Fit(device Device, limit int64) {
-	slices.SortStableFunc(r.pinnable, func(a, b *Region) int { return cmp.Compare(b.Size, a.Size) })
-	for _, region := range r.pinnable {
-		if device.OnHost() || r.Size(device) <= limit-limit/4 {
+	const worthPinning = 4 << 10
+	bySize := slices.SortedStableFunc(slices.Values(r.arrays), func(a, b residentArray) int { return cmp.Compare(b.region.Size, a.region.Size) })
+	for _, array := range bySize {
+		if device.OnHost() || array.region.Size < worthPinning || r.Size(device) <= limit-limit/4 {
 			return
 		}
-		region.Pinned = true
+		array.region.Pinned = true
 	}
 }
 
@@ -97,7 +89,7 @@ func Derive[T mem.Scalar](r *Resident, n int, fill func([]T)) Buf[T] {
 func (r *Resident) Size(device Device) int64 {
 	var size int64
 	for _, array := range r.arrays {
-		if array.derived || !device.OnHost() && !array.region.Pinned {
+		if (array.derived || !device.OnHost()) && !array.region.Pinned {
 			size += int64(array.region.Size)
 		}
 	}
