@@ -123,14 +123,14 @@ func TestFixedShapesOnlyAddMaskedFiller(t *testing.T) {
 			if !maps.Equal(lists(b), lists(got[0])) {
 				t.Fatalf("%s: one batch has the shapes %v, and another %v", name, lists(b), lists(got[0]))
 			}
-			check := func(what string, padded, real []int32, mask []uint8, nodeType int) {
+			check := func(what string, padded, own []int32, mask []uint8, nodeType int) {
 				filler := int32(0)
 				if nodeType >= 0 {
 					filler = int32(len(b.Nodes[nodeType]) - 1)
 				}
-				extra := len(padded) - len(real)
-				if !slices.Equal(padded, append(real, slices.Repeat([]int32{filler}, extra)...)) || (nodeType >= 0 && b.NodeMask[nodeType][filler] != 0) ||
-					(mask != nil && !slices.Equal(mask, append(slices.Repeat([]uint8{1}, len(real)), make([]uint8, extra)...))) {
+				extra := len(padded) - len(own)
+				if !slices.Equal(padded, append(own, slices.Repeat([]int32{filler}, extra)...)) || (nodeType >= 0 && b.NodeMask[nodeType][filler] != 0) ||
+					(mask != nil && !slices.Equal(mask, append(slices.Repeat([]uint8{1}, len(own)), make([]uint8, extra)...))) {
 					t.Fatalf("%s, step %d: %s is not the batch's own followed by masked filler", name, b.Step, what)
 				}
 			}
