@@ -67,8 +67,8 @@ func main() {
 // run trains a model and returns its result on the last part measured.
 func run(ctx context.Context, s settings) (result eval.Comparison, err error) {
 	switch {
-	case s.width < 1 || s.dropout < 0 || s.dropout >= 1:
-		return result, errors.New("-width must be at least 1, and -dropout from 0 to below 1")
+	case s.width < 1 || s.fanout == 0 || s.dropout < 0 || s.dropout >= 1:
+		return result, errors.New("-width and -fanout must be at least 1, and -dropout from 0 to below 1")
 	case s.edges == "":
 		folder, err := os.MkdirTemp("", "papers-")
 		if err != nil {
