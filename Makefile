@@ -17,13 +17,24 @@ CUDA_ENV = $(if $(CUDA_INCLUDE),,$(error no CUDA toolkit found: set CUDA_HOME, o
 	CGO_CFLAGS="-O2 -I$(CURDIR)/gpu/cuda13 -I$(CUDA_INCLUDE) -Wno-deprecated-declarations" \
 	CGO_LDFLAGS="-L$(CUDA_INCLUDE)../lib/stubs -L$(CUDA_INCLUDE)../lib64/stubs"
 
-.PHONY: cuda cuda-env cuda-vet kernels check-kernels gpu-pack lint check-graphsage tools
+.PHONY: release cuda cuda-env cuda-vet kernels check-kernels gpu-pack lint check-graphsage tools
 
 cuda: ## build/edgefeed, with the GPU back end
 	$(CUDA_ENV) go build -tags cuda -o build/edgefeed ./cmd/edgefeed
 
 cuda-env: ## the variables for your own go commands: eval "$(make -s cuda-env)"
 	@echo 'export $(strip $(CUDA_ENV))'
+
+# An archive of the pure Go command and the manual for each platform, in build/release.
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+release: $(addprefix release-,$(PLATFORMS))
+
+release-%:
+	rm -rf build/release/edgefeed-$* && mkdir -p build/release/edgefeed-$*
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		go build -trimpath -ldflags='-s -w' -o build/release/edgefeed-$*/ ./cmd/edgefeed
+	cp -r README.md LICENSE docs build/release/edgefeed-$*/
+	tar -C build/release -czf build/release/edgefeed-$*.tar.gz edgefeed-$*
 
 cuda-vet:
 	$(CUDA_ENV) go vet -tags cuda ./...

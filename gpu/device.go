@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -234,10 +235,15 @@ const unit = 16
 
 func units(bytes int) int { return (bytes + unit - 1) / unit }
 
+// liveAllocations counts those of device and of pinned memory, so that tests can see a leak.
+var liveAllocations atomic.Int64
+
 // allocate gives even an empty region an address, since a null one means absent.
 func allocate(region *op.Region) error {
 	memory, err := cu.MemAlloc(int64(max(region.Size, 1)))
-	region.Addr = uint64(memory)
+	if region.Addr = uint64(memory); err == nil {
+		liveAllocations.Add(1)
+	}
 	return failed(fmt.Sprintf("allocating %d bytes", region.Size), err)
 }
 
@@ -245,6 +251,7 @@ func free(region *op.Region) {
 	if region.Addr != 0 {
 		_ = cu.MemFree(cu.DevicePtr(region.Addr))
 		region.Addr = 0
+		liveAllocations.Add(-1)
 	}
 }
 
@@ -253,6 +260,7 @@ func allocatePinned(region *op.Region) error {
 	pinned, err := allocPinned(max(region.Size, 1))
 	if err == nil {
 		region.Host, region.Addr = pinned, uint64(uintptr(unsafe.Pointer(&pinned[0])))
+		liveAllocations.Add(1)
 	}
 	return err
 }
@@ -261,6 +269,7 @@ func freePinned(region *op.Region) {
 	if region.Addr != 0 {
 		_ = cu.MemFreeHost(unsafe.Pointer(&region.Host[0]))
 		region.Host, region.Addr = nil, 0
+		liveAllocations.Add(-1)
 	}
 }
 

@@ -3,6 +3,7 @@
 package gpu_test
 
 import (
+	"context"
 	"errors"
 	"runtime"
 	"slices"
@@ -79,6 +80,31 @@ func TestOutOfMemoryLeavesTheDeviceUsable(t *testing.T) {
 	defer ld.Close()
 	if b := must(ld.Step(t.Context(), 0)); len(b.Neg) != 2000 {
 		t.Errorf("got %d negatives", len(b.Neg))
+	}
+}
+
+func TestNoWayOutOfALoopLeaksDeviceOrPinnedMemory(t *testing.T) {
+	dev, before := testdevice.GPU(t), gpu.LiveAllocations()
+	for way := range 4 {
+		func() {
+			ld := newLoader(dev)
+			defer ld.Close()
+			defer func() { _ = recover() }()
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			for range ld.Borrow(ctx, loader.Span{To: 30}) {
+				[]func(){func() {}, cancel, ld.Close, func() { panic("the trainer failed") }}[way]()
+			}
+			for range ld.OnDevice(ctx, loader.Span{To: 30}, 0) {
+				if gpu.LiveAllocations() == before && way == 0 {
+					t.Error("a loop in progress is not counted")
+				}
+				break
+			}
+		}()
+		if left := gpu.LiveAllocations() - before; left != 0 {
+			t.Fatalf("way %d leaves %d allocations", way, left)
+		}
 	}
 }
 

@@ -68,6 +68,63 @@ func TestEveryWayOutOfALoopStopsTheWorkers(t *testing.T) {
 	})
 }
 
+// Two loaders at a time share the device, and their loops end in every way.
+func TestALongRunLeaksNoMemory(t *testing.T) {
+	g, config := small(graph.Directed)
+	config.Neighbors.Fanout, config.Prefetch = []int{3}, 2
+	want := job(t, g, config, loader.Span{To: 6})
+	testdevice.Each(t, func(t *testing.T, dev device.Device) {
+		config.Device = dev
+		round := func(n int) {
+			ld := must(loader.New(g, loader.WithTinyCapacities(config)))
+			defer ld.Close()
+			defer func() { _ = recover() }()
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			for b, err := range ld.Borrow(ctx, loader.Span{To: 6}) {
+				if err == nil && b.Digest() != want[b.Step] {
+					t.Errorf("step %d differs", b.Step)
+				}
+				if err == nil && b.Step == 2 {
+					[]func(){func() {}, cancel, ld.Close, func() { panic("the trainer failed") }}[n%4]()
+				}
+			}
+		}
+		run := func(rounds int) {
+			var both sync.WaitGroup
+			for n := range rounds {
+				both.Go(func() { round(n) })
+				round(n + 1)
+				both.Wait()
+			}
+		}
+		heap := func() int64 {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int64(stats.HeapAlloc)
+		}
+		run(4)
+		before := heap()
+		run(24)
+		if grown := heap() - before; grown > 1<<20 {
+			t.Errorf("48 loaders left %d bytes on the heap", grown)
+		}
+	})
+}
+
+func FuzzResume(f *testing.F) {
+	fingerprint := loader.Fingerprint{"seed": "1"}
+	f.Add(string(fingerprint.Token(7)))
+	f.Add(`{"edgefeed_token":1,"position":-1,"settings":null}`)
+	f.Fuzz(func(t *testing.T, token string) {
+		position, err := fingerprint.Resume(loader.Token(token))
+		if err == nil && (position < 0 || must(fingerprint.Resume(fingerprint.Token(position))) != position) {
+			t.Errorf("%q gave the position %d", token, position)
+		}
+	})
+}
+
 func TestKeptBatchesOutliveTheLoader(t *testing.T) {
 	g, config := small(graph.Directed)
 	want := job(t, g, config, loader.Span{To: 30})

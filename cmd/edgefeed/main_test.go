@@ -52,6 +52,20 @@ func writeFile(t *testing.T, name, content string) string {
 	return path
 }
 
+func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
+	for _, command := range commands() {
+		if _, examples, _ := strings.Cut(succeed(t, command.Name(), "--help"), "Examples:"); !strings.Contains(examples, "edgefeed "+command.Name()) {
+			t.Errorf("the help of %s has no example", command.Name())
+		}
+	}
+	if !strings.HasPrefix(succeed(t, "--version"), "edgefeed version ") || !strings.Contains(succeed(t, "completion", "bash"), "__start_edgefeed") {
+		t.Error("there is no version or no completion script")
+	}
+	if offered := succeed(t, "__complete", "sample", "x", "--format", "d"); !strings.Contains(offered, "digest") {
+		t.Errorf("completion offers %q", offered)
+	}
+}
+
 func TestUnknownFlagIsBadUsage(t *testing.T) {
 	edgefeed(t, "--frobnicate").fails(t, 2, "frobnicate", "--help")
 }
