@@ -169,19 +169,23 @@ func (d *dictionary) flush(b *labelBatch) {
 func (d *dictionary) encodeRowNumbers(codes []int32, ids *rows.Column, where func(int) string) error {
 	first, count := d.stated.First, int64(d.stated.Count)
 	d.used = true
-	for i := range codes {
-		id, whole := int64(0), true
-		if len(ids.Ints) > 0 {
-			id = ids.Ints[i]
-		} else {
-			id, whole = wholeNumber(string(ids.Text(i)))
-		}
-		if !whole || uint64(id-first) >= uint64(count) {
-			spelt := strconv.FormatInt(id, 10)
-			if !whole {
-				spelt = fmt.Sprintf("%.60q", ids.Text(i))
+	outside := func(i int, id any) error {
+		return fmt.Errorf("%s: the id %v is not a row number from %d to %d, as %s requires", where(i), id, first, first+count-1, d.statedBy)
+	}
+	numbers := ids.Ints
+	if len(numbers) == 0 {
+		numbers = make([]int64, len(codes))
+		for i := range numbers {
+			var whole bool
+			if numbers[i], whole = wholeNumber(string(ids.Text(i))); !whole {
+				return outside(i, fmt.Sprintf("%.60q", ids.Text(i)))
 			}
-			return fmt.Errorf("%s: the id %s is not a row number from %d to %d, as %s requires", where(i), spelt, first, first+count-1, d.statedBy)
+		}
+	}
+	codes = codes[:len(numbers)]
+	for i, id := range numbers {
+		if uint64(id-first) >= uint64(count) {
+			return outside(i, id)
 		}
 		codes[i] = int32(id - first)
 	}

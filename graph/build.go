@@ -135,7 +135,12 @@ func (b *buckets[K]) collect() {
 		firsts[bucket+1] += firsts[bucket]
 	}
 	total := firsts[count]
-	g.neighbors = mem.Make[int32](total)
+	if total == len(b.keys) && mem.SizeOf[K]() == 4 && g.relations == 0 {
+		// Nothing merged, so each key can turn into its neighbour where it is.
+		g.neighbors = mem.Cast[int32](mem.Bytes(b.keys))
+	} else {
+		g.neighbors = mem.Make[int32](total)
+	}
 	g.columns = Columns{Weight: makeLike(b.weights, total), Time: makeLike(b.times, total)}
 	if g.relations > 0 {
 		g.columns.Relation = mem.Make[int32](total)

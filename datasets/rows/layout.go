@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	// delimiterRows and typeRows are how many rows decide on each.
+	// delimiterRows and typeRows are how many rows decide on each, and sampleRows on
+	// the header and on how numbers and dates are written.
 	delimiterRows = 200
 	typeRows      = 1000
+	sampleRows    = 16000
 	// fewestRows are looked at even if they take more than headSize.
 	fewestRows = 4
 )
@@ -130,7 +132,7 @@ func openDelimited(t *text, like *columns) (table, error) {
 
 func (d *delimited) takeSample() error {
 	head := d.head()
-	if d.rows = d.sample(head, len(head)); len(d.rows) > 0 {
+	if d.rows = d.sample(head, sampleRows); len(d.rows) > 0 {
 		d.width, _ = usualWidth(d.rows[:min(len(d.rows), delimiterRows)])
 		return nil
 	}
