@@ -19,10 +19,14 @@ var (
 
 func secondsOf(t time.Time) float64 { return float64(t.Unix()) + float64(t.Nanosecond())/1e9 }
 
+func startsWithYear[S string | []byte](text S) bool {
+	return len(text) >= len(time.DateOnly) && text[4] == '-'
+}
+
 // parseDate reads a date and an optional time of day. Zone names other than UTC
 // and GMT are refused, since most have several meanings.
 func parseDate(text string, order DateOrder) (time.Time, error) {
-	if len(text) >= len(time.DateOnly) && text[4] == '-' {
+	if startsWithYear(text) {
 		for _, layout := range []string{time.DateTime, time.RFC3339, time.DateOnly} {
 			if t, err := time.Parse(layout, text); err == nil {
 				return t, nil

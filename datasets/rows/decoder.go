@@ -248,6 +248,12 @@ func (d *decoder) addNumber(text []byte) error {
 			return fmt.Errorf("%s does not fit in 64 bits", quote(text))
 		}
 	}
+	// Finding that a date is not a number would take longer than reading it.
+	if d.Type == Time && d.dates != noDates && (d.dates == allDates || startsWithYear(text)) {
+		if t, err := parseDate(string(text), d.order); err == nil {
+			return d.addTime(t)
+		}
+	}
 	value, err := parseNumber(text, d.decimal)
 	switch {
 	case err == nil && math.IsNaN(value):

@@ -23,20 +23,19 @@ func (t *text) isJSON() bool { return jsonStart.Match(t.pending[:min(len(t.pendi
 type jsonLines struct {
 	*text
 	columns
-	positions map[string]int
-	texts     [][][]byte // by position, the first values that are strings
+	positions map[string]int // of the keys
+	texts     [][][]byte     // by position, the first values that are strings
 }
 
 func openJSONLines(t *text) (table, error) {
-	j := &jsonLines{text: t, columns: columns{named: true}}
-	positions, typed := map[string]int{}, map[int]bool{}
-	j.positions = positions
+	j := &jsonLines{text: t, columns: columns{named: true}, positions: map[string]int{}}
+	typed := map[int]bool{}
 	var parser fastjson.Parser
 	lines, err := eachObject(&parser, t.head(), func(_ int, object *fastjson.Object) error {
 		object.Visit(func(key []byte, value *fastjson.Value) {
-			at, known := positions[string(key)]
+			at, known := j.positions[string(key)]
 			if !known {
-				at, positions[string(key)] = len(j.fields), len(j.fields)
+				at, j.positions[string(key)] = len(j.fields), len(j.fields)
 				j.fields = append(j.fields, Field{Name: string(key), Position: at, Type: Int, Nullable: true})
 				j.texts = append(j.texts, nil)
 			}
@@ -112,7 +111,7 @@ func eachObject(parser *fastjson.Parser, block []byte, visit func(line int, obje
 func (j *jsonLines) read(fields []Field, emit func(*Chunk) bool) error {
 	notations := j.notations(fields, func(position int) [][]byte { return j.texts[position] })
 	return j.parseBlocks(wholeLines, func() *job {
-		p := &objectParser{jsonLines: j, builder: newBuilder(fields, notations)}
+		p := &objectParser{jsonLines: j, builder: newBuilder(fields, notations), values: make([]*fastjson.Value, len(j.fields))}
 		return &job{builder: p.builder, parse: func(block []byte) (int, error) { return eachObject(&p.parser, block, p.addObject) }}
 	}, emit)
 }
@@ -123,23 +122,33 @@ type objectParser struct {
 	*builder
 	parser  fastjson.Parser
 	spelled []byte
+	values  []*fastjson.Value // of the current row, by position
 }
 
 func (p *objectParser) addObject(line int, object *fastjson.Object) (err error) {
 	p.placeNextRow(line)
-	if p.opt.EveryKey {
-		object.Visit(func(key []byte, _ *fastjson.Value) {
-			if _, known := p.positions[string(key)]; !known {
-				err = fmt.Errorf("the key %s is in none of the first rows, and would be lost; add it to the first row, as null", quote(key))
-			}
-		})
-		if err != nil {
-			return err
+	for i := range p.decoders {
+		p.values[p.decoders[i].Position] = nil
+	}
+	// Asking the object for each key would take the square of a wide row's length.
+	next := 0 // keys mostly keep their order
+	object.Visit(func(key []byte, value *fastjson.Value) {
+		at, known := next, next < len(p.fields) && p.fields[next].Name == string(key)
+		if !known {
+			at, known = p.positions[string(key)]
 		}
+		if known {
+			p.values[at], next = value, at+1
+		} else if p.opt.EveryKey {
+			err = fmt.Errorf("the key %s is in none of the first rows, and would be lost; add it to the first row, as null", quote(key))
+		}
+	})
+	if err != nil {
+		return err
 	}
 	for i := range p.decoders {
 		d := &p.decoders[i]
-		if err := d.endRow(p.Rows, p.addCell(d, object.Get(p.fields[d.Position].Name))); err != nil {
+		if err := d.endRow(p.Rows, p.addCell(d, p.values[d.Position])); err != nil {
 			return err
 		}
 	}

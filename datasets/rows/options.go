@@ -86,11 +86,12 @@ const (
 // Naming returns an Options.Familiar that recognises a row with any of the
 // given column names, in any case. Positions among them are ignored.
 func Naming(columns ...string) func(names []string) bool {
+	known := map[string]bool{}
+	for _, column := range columns {
+		known[strings.ToLower(column)] = true
+	}
 	return func(names []string) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			return kindOf([]byte(name)) == textCell &&
-				slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(name, column) })
-		})
+		return slices.ContainsFunc(names, func(name string) bool { return known[strings.ToLower(name)] && kindOf([]byte(name)) == textCell })
 	}
 }
 

@@ -33,6 +33,9 @@ type columns struct {
 	fields []Field
 	named  bool
 	typed  bool
+	// exact and folded list the positions of each name, and of each in lower case.
+	// The first search makes them.
+	exact, folded map[string][]int
 }
 
 func (s *columns) describe() *columns { return s }
@@ -201,20 +204,26 @@ func (r *Reader) Select(columns ...string) (fields []Field, err error) {
 }
 
 func (s *columns) find(name string) (int, error) {
-	names := s.names()
-	for _, equal := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		matches := func(candidate string) bool { return equal(candidate, strings.TrimSpace(name)) }
-		if at := slices.IndexFunc(names, matches); at >= 0 {
-			if slices.ContainsFunc(names[at+1:], matches) {
-				return 0, fmt.Errorf("several columns are named %q; give the position of one, counted from 0", name)
-			}
-			return at, nil
+	if s.exact == nil {
+		s.exact, s.folded = map[string][]int{}, map[string][]int{}
+		for at, field := range s.fields {
+			lower := strings.ToLower(field.Name)
+			s.exact[field.Name], s.folded[lower] = append(s.exact[field.Name], at), append(s.folded[lower], at)
+		}
+	}
+	wanted := strings.TrimSpace(name)
+	for _, positions := range [][]int{s.exact[wanted], s.folded[strings.ToLower(wanted)]} {
+		if len(positions) > 1 {
+			return 0, fmt.Errorf("several columns are named %q; give the position of one, counted from 0", name)
+		}
+		if len(positions) == 1 {
+			return positions[0], nil
 		}
 	}
 	if !s.named {
-		return 0, fmt.Errorf("there is no column %q: the file has no header, and its columns are 0 to %d", name, len(names)-1)
+		return 0, fmt.Errorf("there is no column %q: the file has no header, and its columns are 0 to %d", name, len(s.fields)-1)
 	}
-	return 0, fmt.Errorf("there is no column %q; the columns are %s", name, quoteAll(names))
+	return 0, fmt.Errorf("there is no column %q; the columns are %s", name, quoteSome(len(s.fields), func(i int) string { return s.fields[i].Name }))
 }
 
 // Chunks reads the rows in order, with a column for each field. A chunk is valid
@@ -316,13 +325,17 @@ func quote[S string | []byte](value S) string {
 }
 
 func quoteAll(values []string) string {
+	return quoteSome(len(values), func(i int) string { return values[i] })
+}
+
+func quoteSome(count int, value func(int) string) string {
 	const most = 12
 	var quoted []string
-	for _, value := range values[:min(most, len(values))] {
-		quoted = append(quoted, quote(value))
+	for i := range min(most, count) {
+		quoted = append(quoted, quote(value(i)))
 	}
-	if len(values) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(values)-most))
+	if count > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", count-most))
 	}
 	return strings.Join(quoted, ", ")
 }
