@@ -3,6 +3,9 @@ package datasets
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/edgefeed/edgefeed/embedding"
 	"github.com/edgefeed/edgefeed/internal/mem"
@@ -81,12 +84,24 @@ func (t *tableDraft) checkCoverage(nodes []int32, labels Labels) error {
 	if missing == 0 {
 		return nil
 	}
-	gap := fmt.Sprintf("%s: %d of the %d nodes have no row, such as %.60q", t.Path, missing, len(rowOf), labels.Label(int32(slices.Index(rowOf, 0))))
+	example := labels.Label(int32(slices.Index(rowOf, 0)))
+	gap := fmt.Sprintf("%s: %d of the %d nodes have no row, such as %.60q", t.Path, missing, len(rowOf), example)
+	if labels.Form == textForm {
+		loose := looseSpelling(example)
+		if at := slices.IndexFunc(nodes, func(node int32) bool { return looseSpelling(labels.Label(node)) == loose }); at >= 0 {
+			gap += fmt.Sprintf(" (ids must match exactly, and row %d has %+.60q for %+.60q)", at+1, labels.Label(nodes[at]), example)
+		}
+	}
 	if len(t.Features) > 0 && !t.ZeroMissing {
 		return fmt.Errorf("%s; check the id column, or give them zeros with zero_missing", gap)
 	}
 	t.note("%s", gap)
 	return nil
+}
+
+// looseSpelling drops the differences between ids that are hard to see.
+func looseSpelling(label string) string {
+	return strings.ToLower(norm.NFKC.String(strings.TrimLeft(strings.TrimSpace(label), "0")))
 }
 
 func (l *listDraft) finishVocabulary(workers int) Labels {

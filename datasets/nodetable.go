@@ -12,6 +12,7 @@ import (
 	"github.com/edgefeed/edgefeed/datasets/rows"
 	"github.com/edgefeed/edgefeed/internal/infile"
 	"github.com/edgefeed/edgefeed/internal/npy"
+	"github.com/edgefeed/edgefeed/internal/nullword"
 	"github.com/edgefeed/edgefeed/internal/rowfile"
 )
 
@@ -34,7 +35,8 @@ type NodeTable struct {
 	Name string
 	// Features are the columns of one dense matrix.
 	Features []string
-	// Classes are columns with a class for each node. An empty cell means none.
+	// Classes are columns with a class for each node. An empty cell means none, as
+	// does a word such as NA among numbers.
 	Classes []string
 	// Bags are added to the node type's. A node may have several rows, if the
 	// table has only bags, or none, which makes its bags empty.
@@ -78,6 +80,7 @@ type listDraft struct {
 	name       string
 	fields     int // how many of the chunk's columns it takes
 	indicators bool
+	numbered   bool // it is a class, written as a number
 	tableRows  int64
 	offsets    []int64
 	codes      []int32 // in vocabulary, unless there are tableRows
@@ -197,6 +200,7 @@ func (t *tableDraft) chooseFields(table *rows.Reader) (fields []rows.Field, err 
 	if t.ID != "" && add(rows.Field{Type: rows.ID}, t.ID) > 1 {
 		return nil, fmt.Errorf("%s: the id must be one column", t.Path)
 	}
+	native := table.Fields()
 	classes := add(rows.Field{Type: rows.ID, Nullable: true}, t.Classes...)
 	for _, field := range fields[len(fields)-classes:] {
 		if !table.HasHeader() {
@@ -204,7 +208,7 @@ func (t *tableDraft) chooseFields(table *rows.Reader) (fields []rows.Field, err 
 				field.Name = t.Name
 			}
 		}
-		t.classes = append(t.classes, &listDraft{name: field.Name, fields: 1, offsets: []int64{0}})
+		t.classes = append(t.classes, &listDraft{name: field.Name, fields: 1, numbered: native[field.Position].Type != rows.Text, offsets: []int64{0}})
 	}
 	for _, bag := range t.Bags {
 		list := &listDraft{name: cmp.Or(bag.Name, bag.Column, t.Name), tableRows: bag.TableRows, offsets: []int64{0}}
@@ -224,7 +228,7 @@ func (t *tableDraft) chooseFields(table *rows.Reader) (fields []rows.Field, err 
 		}
 		t.bags = append(t.bags, list)
 	}
-	features, native := add(rows.Field{Type: rows.Float, Nullable: t.ZeroMissing}, t.Features...), table.Fields()
+	features := add(rows.Field{Type: rows.Float, Nullable: t.ZeroMissing}, t.Features...)
 	for i := len(fields) - features; i < len(fields); i++ {
 		// A column of vectors, in text too.
 		column := native[fields[i].Position]
@@ -264,6 +268,12 @@ func (l *listDraft) add(chunk *rows.Chunk, columns []rows.Column) error {
 		return l.addIndicators(chunk, columns)
 	}
 	column, codes := &columns[0], []int32(nil)
+	if l.numbered && len(column.Ints) == 0 {
+		column.Null = make([]bool, chunk.Rows)
+		for row := range column.Null {
+			column.Null[row] = len(column.Text(row)) == 0 || nullword.Is(string(column.Text(row)))
+		}
+	}
 	if l.tableRows == 0 {
 		codes = make([]int32, column.Len())
 		if err := l.vocabulary.encode(codes, column, func(int) string { return chunk.Where(0) }); err != nil {

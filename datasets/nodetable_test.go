@@ -119,3 +119,15 @@ func TestJoiningNodeTables(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestIdsThatOnlyLookAlikeAreNamed(t *testing.T) {
+	edges := writeFile(t, "e.csv", "src,dst\nJos\u00e9,b\n")
+	_, err := Open(edges, Options{NodeTables: []NodeTable{{Path: writeFile(t, "n.csv", "id,x\nb,1\nJose\u0301,2\n"), ID: "id", Features: []string{"x"}}}})
+	wantError(t, err, `row 2 has "Jose\u0301" for "Jos\u00e9"`)
+}
+
+func TestNAIsAClassOnlyAmongWords(t *testing.T) {
+	table := NodeTable{Path: writeFile(t, "n.csv", "id,grade,region\n1,10.0,NA\n2,NA,EU\n3,9.0,\n"), ID: "id", Classes: []string{"grade", "region"}}
+	classes := open(t, writeFile(t, "e.csv", "1,2\n2,3\n"), Options{NodeTables: []NodeTable{table}}).NodeTypes[0].Classes
+	wantEqual(t, "grades and regions", [][]int32{classes[0].Values, classes[1].Values}, "[[1 -1 0] [1 0 -1]]")
+}
