@@ -15,7 +15,9 @@ func FuzzEdgeList(f *testing.F) {
 	f.Add([]byte("source,target,time\n1,x,2024-01-31\n2.0,-5000000000,31/01/2024\n"))
 	f.Add([]byte("# Nodes: 3 Edges: 2\n1\t99999999999999999999\r\n1.2e+01\t2\n"))
 	f.Add([]byte("{\"head\":\"a\",\"relation\":1,\"tail\":\"b\",\"weight\":0.5}\n"))
-	fuzzOpen(f)
+	f.Add([]byte("1 2 {'a': 1, 'b': 2}\n#3 4 {}\n"))
+	f.Add([]byte(";0;1;weight\n0;a;NULL;1.250\n"))
+	fuzzOpen(f, "edges.csv.xz")
 }
 
 func FuzzMatrixMarket(f *testing.F) {

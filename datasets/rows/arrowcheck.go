@@ -171,7 +171,7 @@ func checkArrowFile(content *io.SectionReader) error {
 			}
 		}
 	}
-	return nil
+	return checkNotJoined(content, int64(left)-int64(len(data)), "ARROW1")
 }
 
 // arrowMessages reads a stream, with memory that grows as its bytes arrive.
@@ -186,6 +186,12 @@ func (m *arrowMessages) Release() {}
 
 func (m *arrowMessages) Message() (*ipc.Message, error) {
 	metadata, err := readArrowMessage(m.file)
+	if errors.Is(err, io.EOF) {
+		// Reading on also makes a decompressor check its checksum.
+		if _, err = io.ReadFull(m.file, make([]byte, 1)); err == nil {
+			err = errJoined
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -48,6 +49,20 @@ func newBinaryBuilder(name string, fields []Field, opt *Options) *builder {
 }
 
 var errClaim = errors.New("its metadata claims more than there is")
+
+var errJoined = limitError("this is several files joined end to end, of which only one could be read; name their folder instead")
+
+// checkNotJoined catches what cat makes of shards. The last one's footer then
+// accounts for all but some unclaimed bytes, near whose end two marks meet.
+func checkNotJoined(content *io.SectionReader, unclaimed int64, mark string) error {
+	const reach = 1 << 20
+	from := max(0, unclaimed-reach)
+	near, err := io.ReadAll(io.NewSectionReader(content, from, max(0, unclaimed)-from+int64(len(mark))))
+	if bytes.Contains(near, []byte(mark+mark)) {
+		return errJoined
+	}
+	return err
+}
 
 // cutIfEnded keeps the end of the file from passing for that of the table.
 func cutIfEnded(err error) error {

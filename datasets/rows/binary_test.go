@@ -89,6 +89,15 @@ func TestCutBinaryFilesAreErrors(t *testing.T) {
 	}
 }
 
+func TestJoinedBinaryFilesAreErrors(t *testing.T) {
+	for _, path := range typeFiles {
+		for _, copies := range []int{2, 200} {
+			_, err := readEverything(bytes.Repeat(must(os.ReadFile(path)), copies))
+			expect(t, path, "", err, "error: f: this is several files joined")
+		}
+	}
+}
+
 func TestParquetSamples(t *testing.T) {
 	at := func(name string) string { return shareddata.Path(t, "parquet-testing/"+name+".parquet") }
 	for name, shape := range map[string]string{

@@ -109,6 +109,7 @@ func TestLimitsAreRefusedWithinLittleMemory(t *testing.T) {
 			}
 		})), "nested deeper"},
 		{"two codecs", string(changedParquet(func(m *format.FileMetaData) { m.RowGroups[1].Columns[0].MetaData.Codec = format.Uncompressed })), "one codec"},
+		{"old codec", string(changedParquet(func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.Codec = format.Lz4 })), "Hadoop's LZ4"},
 		{"pages elsewhere", string(changedParquet(func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].FilePath = "other" })), "other files"},
 		{"columns that slip", string(changedParquet(func(m *format.FileMetaData) {
 			a, b := &m.RowGroups[0].Columns[0], &m.RowGroups[1].Columns[0]

@@ -45,7 +45,11 @@ func openParquet(file *infile.File, opt *Options) (table, error) {
 		if err != nil {
 			return err
 		}
-		if err := checkParquetFooter(content); err != nil {
+		footer, err := readFooter(content, "PAR1")
+		if err != nil {
+			return err
+		}
+		if err := checkParquetFooter(footer); err != nil {
 			return err
 		}
 		p.content = content
@@ -55,7 +59,7 @@ func openParquet(file *infile.File, opt *Options) (table, error) {
 		}
 		p.elements = slices.DeleteFunc(slices.Clone(p.file.Metadata().Schema), func(e format.SchemaElement) bool { return !e.Type.Valid })
 		p.addLeaves(p.file.Root(), nil, 0)
-		return nil
+		return checkNotJoined(content, p.unclaimedBytes(len(footer)), "PAR1")
 	})
 }
 

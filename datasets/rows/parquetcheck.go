@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -61,11 +60,7 @@ func decodeThrift(data []byte, into any) (int, error) {
 	return r.BytesRead(), thrift.NewDecoder(protocol.NewReaderFromBytes(data)).Decode(into)
 }
 
-func checkParquetFooter(content *io.SectionReader) error {
-	footer, err := readFooter(content, "PAR1")
-	if err != nil {
-		return err
-	}
+func checkParquetFooter(footer []byte) error {
 	var metadata struct {
 		Schema []struct {
 			Children int32 `thrift:"5,optional"`
@@ -98,6 +93,18 @@ func checkParquetFooter(content *io.SectionReader) error {
 	return nil
 }
 
+// unclaimedBytes returns how much of the file is not pages, indexes or the footer.
+func (p *parquetTable) unclaimedBytes(footerSize int) int64 {
+	unclaimed := p.content.Size() - int64(footerSize)
+	for _, group := range p.file.Metadata().RowGroups {
+		for i := range group.Columns {
+			chunk := &group.Columns[i]
+			unclaimed -= chunk.MetaData.TotalCompressedSize + int64(chunk.MetaData.BloomFilterLength) + int64(chunk.ColumnIndexLength) + int64(chunk.OffsetIndexLength)
+		}
+	}
+	return unclaimed
+}
+
 // checkPages reads the page headers of a column.
 func (p *parquetTable) checkPages(leaf parquetLeaf) error {
 	groups := p.file.Metadata().RowGroups
@@ -106,6 +113,8 @@ func (p *parquetTable) checkPages(leaf parquetLeaf) error {
 		switch {
 		case chunk.FilePath != "":
 			return limitError("its pages are in other files; name the folder of those instead")
+		case chunk.MetaData.Codec == format.Lz4 || chunk.MetaData.Codec == format.LZO:
+			return limitError("it is compressed with Hadoop's LZ4 or with LZO; save it again with another codec")
 		case chunk.MetaData.Codec != groups[0].Columns[leaf.Index()].MetaData.Codec:
 			// The library would decode them all as it does the first.
 			return limitError("its row groups are compressed in different ways; save it again with one codec")
