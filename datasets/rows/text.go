@@ -79,9 +79,12 @@ func (t *text) failed() bool { return t.err != nil && !errors.Is(t.err, io.EOF) 
 // fill reads until buffer has size bytes or the text ends.
 func (t *text) fill(buffer []byte, size int) []byte {
 	for len(buffer) < size && t.err == nil {
-		buffer = slices.Grow(buffer, size-len(buffer))
+		if len(buffer) == cap(buffer) {
+			// A folder may have thousands of small shards.
+			buffer = slices.Grow(buffer, min(size-len(buffer), max(4<<10, 8*len(buffer))))
+		}
 		var n int
-		n, t.err = t.reader.Read(buffer[len(buffer):size])
+		n, t.err = t.reader.Read(buffer[len(buffer):min(size, cap(buffer))])
 		buffer = buffer[:len(buffer)+n]
 	}
 	return buffer
