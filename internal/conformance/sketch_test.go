@@ -180,8 +180,8 @@ func TestBinValues(t *testing.T) {
 	}, func(b *bench, c binning) {
 		const rows, rowValues = 2501, 4
 		values, _ := b.features(rows, rowValues)
-		cuts := generate(int(c.bins)+1, func(i int) uint32 { return op.KeyOf(float32(i-int(c.bins)/2) / 2) })
-		columns := []op.BinColumn{{First: 2, Bins: c.bins, Source: 3, Offset: c.offset}, {Bins: 9, Source: 2, Categorical: true}, {Bins: min(c.bins, 3)}}
+		cuts := append(generate(int(c.bins)-1, func(i int) uint32 { return op.KeyOf(float32(i-int(c.bins)/2) / 2) }), op.KeyOf(0), op.KeyOf(9))
+		columns := []op.BinColumn{{Bins: c.bins, Source: 3, Offset: c.offset}, {Bins: 9, Source: 2, Categorical: true}, {First: c.bins - 1, Bins: 3}}
 		inputs := generate(rows*len(columns), func(i int) float32 { return values[i/3*rowValues+int(columns[i%3].Source)] })
 		want := generate(len(inputs), func(i int) int { return plainBin(inputs[i], columns[i%3], cuts) })
 		var columnOf []int32

@@ -22,7 +22,8 @@ func convert[To, From int32 | int64 | float32 | float64](dst []To, src []From) {
 // widen fills dst with the elements of src from the given one on.
 func widen[A accumulator](dst []A, src []byte, elem op.Type, from int) {
 	src = src[from*elem.Size():][:len(dst)*elem.Size()]
-	switch elem {
+	done := inQuads[A](widenLoops[elem], mem.Bytes(dst), src, len(dst))
+	switch dst, src := dst[done:], src[done*elem.Size():]; elem {
 	case op.Float16:
 		for i, bits := range mem.Cast[float16.Float16](src) {
 			dst[i] = A(bits.Float32())
@@ -62,11 +63,7 @@ func store[A accumulator](dst []byte, elem op.Type, from int, src []A) {
 	case op.BFloat16:
 		storeEach(dst, src, func(value A) uint16 { return toBFloat16(roundToOdd(float64(value))) })
 	case op.Float32:
-		if floats, ok := any(src).([]float64); ok {
-			narrow(mem.Cast[float32](dst), floats)
-		} else {
-			convert(mem.Cast[float32](dst), src)
-		}
+		narrow(mem.Cast[float32](dst), src)
 	case op.Float64:
 		convert(mem.Cast[float64](dst), src)
 	case op.Int32:
@@ -122,18 +119,26 @@ func transform[A accumulator](values []A, kind op.Transform) {
 	switch kind {
 	case op.Abs:
 		for i, value := range values {
-			values[i] = max(value, -value)
+			values[i] = magnitude(value)
 		}
 	case op.Square:
-		for i, value := range values {
-			values[i] = value * value
-		}
+		combiner[A]{kind: op.Multiply}.pairwise(values, values)
 	case op.NonZero:
 		for i, value := range values {
 			values[i] = A(oneIf(value != 0))
 		}
 	}
 }
+
+func magnitude[A accumulator](value A) A {
+	if isFloat[A]() {
+		return A(math.Abs(float64(value)))
+	}
+	return max(value, -value)
+}
+
+// isFloat is a constant in each instance.
+func isFloat[A accumulator]() bool { return A(1)/2 != 0 }
 
 // combiner joins accumulators, with custom if that is not nil.
 type combiner[A accumulator] struct {
@@ -143,21 +148,24 @@ type combiner[A accumulator] struct {
 
 // pairwise combines each of src with its place in dst.
 func (c combiner[A]) pairwise(dst, src []A) {
-	dst = dst[:len(src)]
-	switch {
-	case c.custom != nil:
+	if c.custom != nil {
 		for i, value := range src {
 			dst[i] = c.custom(dst[i], value)
 		}
-	case c.kind == op.Add:
+		return
+	}
+	done := inQuads[A](pairwiseLoops[c.kind], mem.Bytes(dst), mem.Bytes(src), len(src))
+	dst, src = dst[done:len(src)], src[done:]
+	switch c.kind {
+	case op.Add:
 		for i, value := range src {
 			dst[i] += value
 		}
-	case c.kind == op.Multiply:
+	case op.Multiply:
 		for i, value := range src {
 			dst[i] *= value
 		}
-	case c.kind == op.Least:
+	case op.Least:
 		for i, value := range src {
 			dst[i] = min(dst[i], value)
 		}
@@ -177,4 +185,23 @@ func (c combiner[A]) fold(dst, src []A) {
 		src = src[:keep]
 	}
 	c.pairwise(dst, src)
+}
+
+// foldRows combines each row of src, which it overwrites, with its entry of dst. Short rows
+// are taken a column at a time, through spare, which is as long as dst.
+func (c combiner[A]) foldRows(dst, src, spare []A) {
+	const short = 48
+	width := len(src) / len(dst)
+	if width > short {
+		for row := range dst {
+			c.fold(dst[row:], src[row*width:][:width])
+		}
+		return
+	}
+	for column := range width {
+		for row := range spare {
+			spare[row] = src[row*width+column]
+		}
+		c.pairwise(dst, spare)
+	}
 }

@@ -110,7 +110,7 @@ func (p *program) Reduce(a op.Reduce) {
 
 func record[A accumulator](p *program, r *reduction[A]) {
 	r.boxing, r.kind = newBoxing(r.Axes), r.Combiner
-	sums, scratch := perWorker[A](p, boxOutputs), perWorker[A](p, boxOutputs)
+	sums, scratch := perWorker[A](p, boxOutputs), perWorker[A](p, 2*boxOutputs)
 	var partial op.Buf[A]
 	if r.copies > 1 {
 		partial = op.Alloc[A](p, r.copies*r.outputs)
@@ -173,6 +173,7 @@ func (r *reduction[A]) walk(sums, scratch []A, b *box, depth, input int) {
 // to end are loaded together.
 func (r *reduction[A]) plane(sums, scratch []A, input, rows, width int, axis *boxAxis) {
 	together := 1
+	scratch, spare := scratch[:boxOutputs], scratch[boxOutputs:]
 	if width == axis.inStride {
 		together = max(1, len(scratch)/width)
 	}
@@ -181,9 +182,7 @@ func (r *reduction[A]) plane(sums, scratch []A, input, rows, width int, axis *bo
 			count, length := min(together, rows-row), min(len(scratch), width-from)
 			values := r.load(scratch[:count*length], input+row*axis.inStride+from)
 			if !axis.Reduced {
-				for i := range count {
-					r.fold(sums[row+i:], values[i*length:][:length])
-				}
+				r.foldRows(sums[row:][:count], values, spare[:count])
 				continue
 			}
 			for ; count > 1; count = (count + 1) / 2 {

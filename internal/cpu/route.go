@@ -100,33 +100,55 @@ func (r *router) route(out op.Leaves, splits []op.Split, bitsets []uint32, rows 
 }
 
 func assign[L unsigned](leaves []L, rows []uint16, leaf L) {
+	for ; len(rows) >= 4; rows = rows[4:] {
+		a, b, c, d := rows[0], rows[1], rows[2], rows[3]
+		leaves[a], leaves[b], leaves[c], leaves[d] = leaf, leaf, leaf, leaf
+	}
 	for _, row := range rows {
 		leaves[row] = leaf
 	}
 }
 
-// partition moves the rows that go left to the front, and returns their number.
+// partition moves the rows that go left to the front, and returns their number. It decides
+// a word of rows before it moves any, so that no load waits for the address of a store.
 func (r *router) partition(rows []uint16, split *op.Split, bitsets []uint32) (left int) {
-	column, right, threshold := &r.columns[r.slots[split.Feature]-1], &r.right, split.Threshold
-	switch split.Flags {
+	const wordRows = 64
+	column := &r.columns[r.slots[split.Feature]-1]
+	for first := 0; first < len(rows); first += wordRows {
+		some := rows[first:min(first+wordRows, len(rows))]
+		left += separate(rows[left:], r.right[first-left:], some, decide(some, column, split, bitsets))
+	}
+	copy(rows[left:], r.right[:])
+	return left
+}
+
+// decide returns a bit for each row that goes left, the first row's lowest.
+func decide(rows []uint16, column *[routedRows]float64, split *op.Split, bitsets []uint32) (left uint64) {
+	switch threshold := split.Threshold; split.Flags {
 	case 0:
-		for i, row := range rows {
-			rows[left], right[(i-left)&(routedRows-1)] = row, row
-			left += oneIf(column[row%routedRows] <= threshold)
+		for i := len(rows) - 1; i >= 0; i-- {
+			left = 2*left + uint64(oneIf(column[rows[i]%routedRows] <= threshold))
 		}
 	case op.SplitNaNLeft:
-		for i, row := range rows {
-			rows[left], right[(i-left)&(routedRows-1)] = row, row
-			left += oneIf(!(column[row%routedRows] > threshold))
+		for i := len(rows) - 1; i >= 0; i-- {
+			left = 2*left + uint64(oneIf(!(column[rows[i]%routedRows] > threshold)))
 		}
 	default:
-		for i, row := range rows {
-			rows[left], right[(i-left)&(routedRows-1)] = row, row
-			left += oneIf(goesLeft(split, bitsets, column[row%routedRows]))
+		for i := len(rows) - 1; i >= 0; i-- {
+			left = 2*left + uint64(oneIf(goesLeft(split, bitsets, column[rows[i]%routedRows])))
 		}
 	}
-	copy(rows[left:], right[:])
 	return left
+}
+
+// separate writes each row to both sides and advances only one. left may overlap rows, if it
+// starts no later.
+func separate(left, right, rows []uint16, goLeft uint64) (n int) {
+	for i, row := range rows {
+		left[n], right[i-n] = row, row
+		n, goLeft = n+int(goLeft&1), goLeft>>1
+	}
+	return n
 }
 
 // goesLeft decides a split that is categorical or takes zero for missing.

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"math/bits"
 	"sort"
 
 	"github.com/edgefeed/edgefeed/internal/mem"
@@ -80,13 +81,24 @@ func (p *program) BinValues(a op.BinValues) {
 		rowValues, rowBins = 1, 1
 	}
 	rows := func() int { return a.Values.Used() / rowValues }
-	p.thenInspect(a.Flaw, rows, 4*blockRows, func(from, to int) op.Flaw { return bin(&a, from, to) })
+	var trees op.Buf[uint32]
+	if !a.ColumnOf.Present() {
+		trees = op.Alloc[uint32](p, 2*a.Cuts.Len()+a.Columns.Len())
+		p.thenEach(a.Columns.Len, 64, func(_, from, to int) {
+			for c := from; c < to; c++ {
+				if column := &a.Columns.Host()[c]; !column.Categorical {
+					plantTree(treeOf(trees.Host(), column, c), a.Cuts.Host()[column.First:][:column.Bins-1])
+				}
+			}
+		})
+	}
+	p.thenInspect(a.Flaw, rows, 4*blockRows, func(from, to int) op.Flaw { return bin(&a, trees.Host(), from, to) })
 	if a.Written.Present() {
 		p.then(func() { a.Written.Set(int64(rows() * rowBins)) })
 	}
 }
 
-func binRange[B unsigned](a *op.BinValues, from, to int) (flaw op.Flaw) {
+func binRange[B unsigned](a *op.BinValues, trees []uint32, from, to int) (flaw op.Flaw) {
 	if a.ColumnOf.Present() {
 		return binSparse[B](a, from, to)
 	}
@@ -105,7 +117,7 @@ func binRange[B unsigned](a *op.BinValues, from, to int) (flaw op.Flaw) {
 					found[i] = min(uint32(op.ValueOf(key)), bins)
 				}
 			} else {
-				countAtMost(&found, &keys, rows, a.Cuts.Host()[column.First:][:bins-1])
+				countAtMost(&found, &keys, rows, treeOf(trees, column, c))
 			}
 			for i, bin := range found[:rows] {
 				if keys[i] == op.MissingKey {
@@ -144,17 +156,40 @@ func binSparse[B unsigned](a *op.BinValues, from, to int) op.Flaw {
 	return 0
 }
 
-// countAtMost finds how many of the sorted cuts are at most each of the first n keys. It
-// makes four searches at once and without branches, which would be mispredicted.
-func countAtMost(counts, keys *[blockRows]uint32, n int, cuts []uint32) {
+// treeOf returns the place of column c's search tree, which is at most twice as long as its
+// cuts, and 1 if there are none.
+func treeOf(trees []uint32, column *op.BinColumn, c int) []uint32 {
+	return trees[2*int(column.First)+c:][:1<<bits.Len64(uint64(column.Bins-1))]
+}
+
+// plantTree lays sorted cuts out as a full search tree whose root is at 1. The cuts that are
+// smaller than the one at i are under 2i+1, and the larger ones under 2i.
+func plantTree(tree, cuts []uint32) {
+	for i := 1; i < len(tree); i++ {
+		level := bits.Len(uint(i))
+		rank := (2*(1<<level-1-i)+1)*(len(tree)>>level) - 1
+		if tree[i] = op.MissingKey; rank < len(cuts) {
+			tree[i] = cuts[rank]
+		}
+	}
+}
+
+// countAtMost finds how many of a tree's cuts are at most each of the first n keys. It makes
+// four searches at once and without branches, which would be mispredicted.
+func countAtMost(counts, keys *[blockRows]uint32, n int, tree []uint32) {
+	descend := func(at, key uint64) uint64 {
+		_, smaller := bits.Sub64(key, uint64(tree[at]), 0)
+		at, _ = bits.Add64(at, at, smaller)
+		return at
+	}
+	size := uint64(len(tree))
 	for i := 0; i < n; i += 4 {
 		four := (*[4]uint32)(keys[i:])
-		advance := func(at, step int, key uint32) int { return at + step&^int((int64(key)-int64(cuts[at+step-1]))>>63) }
-		var a, b, c, d int
-		for left := len(cuts); left > 0; left /= 2 {
-			step := (left + 1) / 2
-			a, b, c, d = advance(a, step, four[0]), advance(b, step, four[1]), advance(c, step, four[2]), advance(d, step, four[3])
+		var a, b, c, d uint64 = 1, 1, 1, 1
+		for a < size {
+			a, b, c, d = descend(a, uint64(four[0])), descend(b, uint64(four[1])), descend(c, uint64(four[2])), descend(d, uint64(four[3]))
 		}
-		*(*[4]uint32)(counts[i:]) = [4]uint32{uint32(a), uint32(b), uint32(c), uint32(d)}
+		last, found := 2*size-1, (*[4]uint32)(counts[i:])
+		found[0], found[1], found[2], found[3] = uint32(last-a), uint32(last-b), uint32(last-c), uint32(last-d)
 	}
 }

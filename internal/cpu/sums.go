@@ -77,13 +77,3 @@ func addColumns(sums []float64, src []float32, rows, stride int) {
 		}
 	}
 }
-
-// narrow rounds src to dst.
-func narrow(dst []float32, src []float64) {
-	done := 0
-	if useAVX && len(src) >= 4 {
-		narrowAVX(&dst[0], &src[0], len(src)/4)
-		done = len(src) &^ 3
-	}
-	convert(dst[done:], src[done:])
-}

@@ -11,4 +11,25 @@ func addRowsAVX(sums *float64, src *float32, groups int, stride int, quads int)
 func addColumnsAVX(sums *float64, src *float32, groups int, stride int, quads int)
 
 //go:noescape
-func narrowAVX(dst *float32, src *float64, quads int)
+func narrowAVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func widenFloat32AVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func widenFloat16AVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func widenBFloat16AVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func addAVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func multiplyAVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func leastAVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func greatestAVX(dst *byte, src *byte, quads int)

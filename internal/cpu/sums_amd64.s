@@ -105,7 +105,7 @@ groupTest:
 	VZEROUPPER
 	RET
 
-// func narrowAVX(dst *float32, src *float64, quads int)
+// func narrowAVX(dst *byte, src *byte, quads int)
 // Requires: AVX
 TEXT ·narrowAVX(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
@@ -118,6 +118,167 @@ quad:
 	VMOVUPS    X0, (AX)
 	ADDQ       $0x20, CX
 	ADDQ       $0x10, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func widenFloat32AVX(dst *byte, src *byte, quads int)
+// Requires: AVX, MMX+
+TEXT ·widenFloat32AVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), X0
+	VCVTPS2PD  X0, Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       $0x10, CX
+	ADDQ       $0x20, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func widenFloat16AVX(dst *byte, src *byte, quads int)
+// Requires: AVX, F16C, MMX+
+TEXT ·widenFloat16AVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	PREFETCHT0 2048(CX)
+	VCVTPH2PS  (CX), X0
+	VCVTPS2PD  X0, Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       $0x08, CX
+	ADDQ       $0x20, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func widenBFloat16AVX(dst *byte, src *byte, quads int)
+// Requires: AVX, MMX+
+TEXT ·widenBFloat16AVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), X0
+	VPSLLD     $0x10, X0, X0
+	VCVTPS2PD  X0, Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       $0x08, CX
+	ADDQ       $0x20, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func addAVX(dst *byte, src *byte, quads int)
+// Requires: AVX
+TEXT ·addAVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	VMOVUPD (AX), Y0
+	VMOVUPD (CX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func multiplyAVX(dst *byte, src *byte, quads int)
+// Requires: AVX
+TEXT ·multiplyAVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	VMOVUPD (AX), Y0
+	VMOVUPD (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func leastAVX(dst *byte, src *byte, quads int)
+// Requires: AVX
+TEXT ·leastAVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	VMOVUPD (AX), Y0
+	VMOVUPD (CX), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
+
+quadTest:
+	DECQ DX
+	JGE  quad
+	VZEROUPPER
+	RET
+
+// func greatestAVX(dst *byte, src *byte, quads int)
+// Requires: AVX
+TEXT ·greatestAVX(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ quads+16(FP), DX
+	JMP  quadTest
+
+quad:
+	VMOVUPD (AX), Y0
+	VMOVUPD (CX), Y1
+	VCMPPD  $0x03, Y0, Y1, Y3
+	VMAXPD  Y0, Y1, Y2
+	VMAXPD  Y1, Y0, Y0
+	VANDPD  Y2, Y0, Y0
+	VORPD   Y3, Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 
 quadTest:
 	DECQ DX

@@ -2,9 +2,16 @@
 
 package cpu
 
-// useAVX is never set here, so the functions below are never called.
+import "github.com/edgefeed/edgefeed/internal/op"
+
+// useAVX is never set here, so the loops below are never called.
 var useAVX = false
+
+var (
+	narrowLoop    quadLoop
+	widenLoops    [op.Bool + 1]quadLoop
+	pairwiseLoops [op.Greatest + 1]quadLoop
+)
 
 func addRowsAVX(*float64, *float32, int, int, int)    {}
 func addColumnsAVX(*float64, *float32, int, int, int) {}
-func narrowAVX(*float32, *float64, int)               {}

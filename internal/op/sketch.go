@@ -124,7 +124,8 @@ func (s *SummarizeWindow) Room() int { return min(s.Rows, s.Steps+1) }
 
 // BinColumn says how to bin one column. kernels/sketch.h mirrors it.
 type BinColumn struct {
-	// A numeric column has Bins-1 rising keys, from Cuts[First] on.
+	// A numeric column has Bins-1 rising keys, from Cuts[First] on, after those of the
+	// columns before it.
 	First, Bins int64
 	// Source is the input's column, and Offset is added to each bin.
 	Source, Offset int64

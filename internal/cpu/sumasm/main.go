@@ -1,4 +1,4 @@
-// Command sumasm writes the assembly for the loops in internal/cpu/sums.go.
+// Command sumasm writes the assembly for the loops in internal/cpu/sums.go and quads.go.
 package main
 
 import (
@@ -12,6 +12,16 @@ func main() {
 	addRows()
 	addColumns()
 	narrow()
+	widen("Float32", 16, func(src Mem, to reg.VecVirtual) { VMOVUPS(src, to) })
+	widen("Float16", 8, func(src Mem, to reg.VecVirtual) { VCVTPH2PS(src, to) })
+	widen("BFloat16", 8, func(src Mem, to reg.VecVirtual) {
+		VPMOVZXWD(src, to)
+		VPSLLD(Imm(16), to, to)
+	})
+	pairwise("add", func(other, own reg.VecVirtual) { VADDPD(other, own, own) })
+	pairwise("multiply", func(other, own reg.VecVirtual) { VMULPD(other, own, own) })
+	pairwise("least", least)
+	pairwise("greatest", greatest)
 	Generate()
 }
 
@@ -101,17 +111,63 @@ func addColumns() {
 	})
 }
 
-func narrow() {
-	TEXT("narrowAVX", NOSPLIT, "func(dst *float32, src *float64, quads int)")
+// eachQuad writes a function that runs body for each four values of dst and src.
+func eachQuad(name string, dstBytes, srcBytes uint64, body func(dst, src Mem)) {
+	TEXT(name, NOSPLIT, "func(dst, src *byte, quads int)")
 	Pragma("noescape")
 	dst, src := Load(Param("dst"), GP64()), Load(Param("src"), GP64())
 	repeat("quad", Load(Param("quads"), GP64()), func() {
-		rounded := XMM()
-		VCVTPD2PSY(Mem{Base: src}, rounded)
-		VMOVUPS(rounded, Mem{Base: dst})
-		ADDQ(Imm(32), src)
-		ADDQ(Imm(16), dst)
+		body(Mem{Base: dst}, Mem{Base: src})
+		ADDQ(Imm(srcBytes), src)
+		ADDQ(Imm(dstBytes), dst)
 	})
 	VZEROUPPER()
 	RET()
+}
+
+func narrow() {
+	eachQuad("narrowAVX", 16, 32, func(dst, src Mem) {
+		rounded := XMM()
+		VCVTPD2PSY(src, rounded)
+		VMOVUPS(rounded, dst)
+	})
+}
+
+func widen(name string, srcBytes uint64, loadFloat32 func(src Mem, to reg.VecVirtual)) {
+	eachQuad("widen"+name+"AVX", 32, srcBytes, func(dst, src Mem) {
+		floats, wide := XMM(), YMM()
+		prefetch(src)
+		loadFloat32(src, floats)
+		VCVTPS2PD(floats, wide)
+		VMOVUPD(wide, dst)
+	})
+}
+
+func pairwise(name string, combine func(other, own reg.VecVirtual)) {
+	eachQuad(name+"AVX", 32, 32, func(dst, src Mem) {
+		own, other := YMM(), YMM()
+		VMOVUPD(dst, own)
+		VMOVUPD(src, other)
+		combine(other, own)
+		VMOVUPD(own, dst)
+	})
+}
+
+// least and greatest take both orders, since the instructions return their second operand
+// for NaN and for two zeros.
+func least(other, own reg.VecVirtual) {
+	swapped := YMM()
+	VMINPD(own, other, swapped)
+	VMINPD(other, own, own)
+	VORPD(swapped, own, own)
+}
+
+func greatest(other, own reg.VecVirtual) {
+	const unordered = 3
+	swapped, nan := YMM(), YMM()
+	VCMPPD(Imm(unordered), own, other, nan)
+	VMAXPD(own, other, swapped)
+	VMAXPD(other, own, own)
+	VANDPD(swapped, own, own)
+	VORPD(nan, own, own)
 }
