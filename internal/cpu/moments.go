@@ -27,25 +27,25 @@ func (p *program) ColumnMoments(a op.ColumnMoments) {
 }
 
 func describe(values []float32, stride int) op.Moments {
-	m := op.Moments{Min: math.Inf(1), Max: math.Inf(-1)}
+	count, sum, squares, least, greatest := int64(0), 0.0, 0.0, math.Inf(1), math.Inf(-1)
 	for at := 0; at < len(values); at += stride {
 		value := float64(values[at])
 		if math.IsNaN(value) {
 			continue
 		}
-		m.Count, m.Mean = m.Count+1, m.Mean+value
-		if value < m.Min {
-			m.Min = value
+		count, sum = count+1, sum+value
+		if value < least {
+			least = value
 		}
-		if value > m.Max {
-			m.Max = value
+		if value > greatest {
+			greatest = value
 		}
 	}
-	m.Mean /= float64(m.Count)
+	mean := sum / float64(count)
 	for at := 0; at < len(values); at += stride {
 		if value := float64(values[at]); !math.IsNaN(value) {
-			m.Squares += float64((value - m.Mean) * (value - m.Mean))
+			squares += float64((value - mean) * (value - mean))
 		}
 	}
-	return m
+	return op.Moments{Count: count, Mean: mean, Squares: squares, Min: least, Max: greatest}
 }

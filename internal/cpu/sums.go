@@ -36,7 +36,7 @@ func addRowGroups(sums []float64, src []float32, groups, stride, quads int) {
 		return
 	}
 	if useAVX {
-		addRowsAVX(&sums[0], &src[0], groups, stride, quads)
+		addRowsAVX(&sums[0], &src[0], groups, stride, quads, lookAhead(stride))
 		return
 	}
 	for row := range 4 * groups {
@@ -62,7 +62,7 @@ func addColumns(sums []float64, src []float32, rows, stride int) {
 	}
 	groups, done := rows/4, 0
 	if useAVX && groups > 0 && len(sums) >= 4 {
-		addColumnsAVX(&sums[0], &src[0], groups, stride, len(sums)/4)
+		addColumnsAVX(&sums[0], &src[0], groups, stride, len(sums)/4, lookAhead(stride))
 		done = len(sums) &^ 3
 	}
 	for row := 0; row < 4*groups && done < len(sums); row += 4 {
@@ -76,4 +76,13 @@ func addColumns(sums []float64, src []float32, rows, stride int) {
 			sums[i] += float64(value)
 		}
 	}
+}
+
+// lookAhead returns how many values ahead to fetch: along long rows, or else some groups on.
+func lookAhead(stride int) int {
+	const longRow, alongRow, acrossRows = 4096, 512, 2048
+	if stride > longRow {
+		return alongRow
+	}
+	return ceilDiv(acrossRows, 4*stride) * 4 * stride
 }

@@ -5,10 +5,10 @@
 package cpu
 
 //go:noescape
-func addRowsAVX(sums *float64, src *float32, groups int, stride int, quads int)
+func addRowsAVX(sums *float64, src *float32, groups int, stride int, quads int, ahead int)
 
 //go:noescape
-func addColumnsAVX(sums *float64, src *float32, groups int, stride int, quads int)
+func addColumnsAVX(sums *float64, src *float32, groups int, stride int, quads int, ahead int)
 
 //go:noescape
 func narrowAVX(dst *byte, src *byte, quads int)

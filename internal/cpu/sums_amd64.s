@@ -4,44 +4,47 @@
 
 #include "textflag.h"
 
-// func addRowsAVX(sums *float64, src *float32, groups int, stride int, quads int)
+// func addRowsAVX(sums *float64, src *float32, groups int, stride int, quads int, ahead int)
 // Requires: AVX, MMX+
-TEXT ·addRowsAVX(SB), NOSPLIT, $0-40
+TEXT ·addRowsAVX(SB), NOSPLIT, $0-48
 	MOVQ sums+0(FP), AX
 	MOVQ quads+32(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ stride+24(FP), BX
-	SHLQ $0x02, BX
-	LEAQ (BX)(BX*2), SI
-	MOVQ groups+16(FP), DI
+	MOVQ ahead+40(FP), DX
+	MOVQ src+8(FP), BX
+	MOVQ stride+24(FP), SI
+	SHLQ $0x02, SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ groups+16(FP), R8
 	JMP  groupTest
 
 group:
-	MOVQ   DX, R8
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   CX, R9
+	MOVQ   BX, R9
+	LEAQ   (BX)(DX*4), R10
+	MOVQ   CX, R11
 	JMP    quadTest
 
 quad:
-	PREFETCHT0 2048(R8)
-	VCVTPS2PD  (R8), Y4
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	VCVTPS2PD  (R9), Y4
 	VADDPD     Y4, Y0, Y0
-	PREFETCHT0 2048(R8)(BX*1)
-	VCVTPS2PD  (R8)(BX*1), Y4
+	VCVTPS2PD  (R9)(SI*1), Y4
 	VADDPD     Y4, Y1, Y1
-	PREFETCHT0 2048(R8)(BX*2)
-	VCVTPS2PD  (R8)(BX*2), Y4
+	VCVTPS2PD  (R9)(SI*2), Y4
 	VADDPD     Y4, Y2, Y2
-	PREFETCHT0 2048(R8)(SI*1)
-	VCVTPS2PD  (R8)(SI*1), Y4
+	VCVTPS2PD  (R9)(DI*1), Y4
 	VADDPD     Y4, Y3, Y3
-	ADDQ       $0x10, R8
+	ADDQ       $0x10, R9
+	ADDQ       $0x10, R10
 
 quadTest:
-	DECQ       R9
+	DECQ       R11
 	JGE        quad
 	VHADDPD    Y1, Y0, Y0
 	VHADDPD    Y3, Y2, Y2
@@ -51,62 +54,65 @@ quadTest:
 	VADDPD     (AX), Y1, Y1
 	VMOVUPD    Y1, (AX)
 	ADDQ       $0x20, AX
-	LEAQ       (DX)(BX*4), DX
+	LEAQ       (BX)(SI*4), BX
 
 groupTest:
-	DECQ DI
+	DECQ R8
 	JGE  group
 	VZEROUPPER
 	RET
 
-// func addColumnsAVX(sums *float64, src *float32, groups int, stride int, quads int)
+// func addColumnsAVX(sums *float64, src *float32, groups int, stride int, quads int, ahead int)
 // Requires: AVX, MMX+
-TEXT ·addColumnsAVX(SB), NOSPLIT, $0-40
+TEXT ·addColumnsAVX(SB), NOSPLIT, $0-48
 	MOVQ sums+0(FP), AX
 	MOVQ quads+32(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ stride+24(FP), BX
-	SHLQ $0x02, BX
-	LEAQ (BX)(BX*2), SI
-	MOVQ groups+16(FP), DI
+	MOVQ ahead+40(FP), DX
+	MOVQ src+8(FP), BX
+	MOVQ stride+24(FP), SI
+	SHLQ $0x02, SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ groups+16(FP), R8
 	JMP  groupTest
 
 group:
-	MOVQ DX, R8
 	MOVQ AX, R9
-	MOVQ CX, R10
+	MOVQ BX, R10
+	LEAQ (BX)(DX*4), R11
+	MOVQ CX, R12
 	JMP  quadTest
 
 quad:
-	PREFETCHT0 2048(R8)
-	VCVTPS2PD  (R8), Y0
-	PREFETCHT0 2048(R8)(BX*1)
-	VCVTPS2PD  (R8)(BX*1), Y1
-	PREFETCHT0 2048(R8)(BX*2)
-	VCVTPS2PD  (R8)(BX*2), Y2
-	PREFETCHT0 2048(R8)(SI*1)
-	VCVTPS2PD  (R8)(SI*1), Y3
+	PREFETCHT0 (R11)
+	PREFETCHT0 (R11)(SI*1)
+	PREFETCHT0 (R11)(SI*2)
+	PREFETCHT0 (R11)(DI*1)
+	VCVTPS2PD  (R10), Y0
+	VCVTPS2PD  (R10)(SI*1), Y1
+	VCVTPS2PD  (R10)(SI*2), Y2
+	VCVTPS2PD  (R10)(DI*1), Y3
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y2, Y0, Y0
 	VADDPD     (R9), Y0, Y0
 	VMOVUPD    Y0, (R9)
-	ADDQ       $0x10, R8
 	ADDQ       $0x20, R9
+	ADDQ       $0x10, R10
+	ADDQ       $0x10, R11
 
 quadTest:
-	DECQ R10
+	DECQ R12
 	JGE  quad
-	LEAQ (DX)(BX*4), DX
+	LEAQ (BX)(SI*4), BX
 
 groupTest:
-	DECQ DI
+	DECQ R8
 	JGE  group
 	VZEROUPPER
 	RET
 
 // func narrowAVX(dst *byte, src *byte, quads int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·narrowAVX(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -114,6 +120,7 @@ TEXT ·narrowAVX(SB), NOSPLIT, $0-24
 	JMP  quadTest
 
 quad:
+	PREFETCHT0 4096(AX)
 	VCVTPD2PSY (CX), X0
 	VMOVUPS    X0, (AX)
 	ADDQ       $0x20, CX
@@ -134,7 +141,7 @@ TEXT ·widenFloat32AVX(SB), NOSPLIT, $0-24
 	JMP  quadTest
 
 quad:
-	PREFETCHT0 2048(CX)
+	PREFETCHT0 4096(CX)
 	VMOVUPS    (CX), X0
 	VCVTPS2PD  X0, Y0
 	VMOVUPD    Y0, (AX)
@@ -156,7 +163,7 @@ TEXT ·widenFloat16AVX(SB), NOSPLIT, $0-24
 	JMP  quadTest
 
 quad:
-	PREFETCHT0 2048(CX)
+	PREFETCHT0 4096(CX)
 	VCVTPH2PS  (CX), X0
 	VCVTPS2PD  X0, Y0
 	VMOVUPD    Y0, (AX)
@@ -178,7 +185,7 @@ TEXT ·widenBFloat16AVX(SB), NOSPLIT, $0-24
 	JMP  quadTest
 
 quad:
-	PREFETCHT0 2048(CX)
+	PREFETCHT0 4096(CX)
 	VPMOVZXWD  (CX), X0
 	VPSLLD     $0x10, X0, X0
 	VCVTPS2PD  X0, Y0

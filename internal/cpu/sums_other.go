@@ -13,5 +13,5 @@ var (
 	pairwiseLoops [op.Greatest + 1]quadLoop
 )
 
-func addRowsAVX(*float64, *float32, int, int, int)    {}
-func addColumnsAVX(*float64, *float32, int, int, int) {}
+func addRowsAVX(*float64, *float32, int, int, int, int)    {}
+func addColumnsAVX(*float64, *float32, int, int, int, int) {}

@@ -37,16 +37,32 @@ func repeat(name string, count reg.Register, body func()) {
 	JGE(LabelRef(name))
 }
 
-// eachGroup runs body for each group of four rows, with a cursor at the first's start.
-func eachGroup(body func(cursor reg.Register, rows [4]Mem)) {
+// eachQuadOfRows runs body for each quad of a group of four rows. It also fetches what lies
+// ahead of them, because short rows defeat the hardware's prefetcher.
+type eachQuadOfRows func(body func(quads [4]Mem))
+
+// eachGroup runs body for each group of four rows.
+func eachGroup(body func(eachQuadOfRows)) {
+	quads, ahead := Load(Param("quads"), GP64()), Load(Param("ahead"), GP64())
 	src, stride, tripleStride := Load(Param("src"), GP64()), Load(Param("stride"), GP64()), GP64()
 	SHLQ(Imm(2), stride)
 	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, tripleStride)
+	rowsAt := func(first reg.Register) [4]Mem {
+		return [4]Mem{{Base: first}, {Base: first, Index: stride, Scale: 1}, {Base: first, Index: stride, Scale: 2}, {Base: first, Index: tripleStride, Scale: 1}}
+	}
 	repeat("group", Load(Param("groups"), GP64()), func() {
-		cursor := GP64()
-		MOVQ(src, cursor)
-		body(cursor, [4]Mem{
-			{Base: cursor}, {Base: cursor, Index: stride, Scale: 1}, {Base: cursor, Index: stride, Scale: 2}, {Base: cursor, Index: tripleStride, Scale: 1},
+		body(func(quad func([4]Mem)) {
+			cursor, scout := GP64(), GP64()
+			MOVQ(src, cursor)
+			LEAQ(Mem{Base: src, Index: ahead, Scale: 4}, scout)
+			repeat("quad", quads, func() {
+				for _, row := range rowsAt(scout) {
+					PREFETCHT0(row)
+				}
+				quad(rowsAt(cursor))
+				ADDQ(Imm(16), cursor)
+				ADDQ(Imm(16), scout)
+			})
 		})
 		LEAQ(Mem{Base: src, Index: stride, Scale: 4}, src)
 	})
@@ -54,26 +70,23 @@ func eachGroup(body func(cursor reg.Register, rows [4]Mem)) {
 	RET()
 }
 
-// prefetch reads ahead of a cursor, because short rows defeat the hardware's prefetcher.
-func prefetch(at Mem) { PREFETCHT0(at.Offset(2048)) }
+func prefetch(at Mem) { PREFETCHT0(at.Offset(4096)) }
 
 func addRows() {
-	TEXT("addRowsAVX", NOSPLIT, "func(sums *float64, src *float32, groups, stride, quads int)")
+	TEXT("addRowsAVX", NOSPLIT, "func(sums *float64, src *float32, groups, stride, quads, ahead int)")
 	Pragma("noescape")
-	sums, quads := Load(Param("sums"), GP64()), Load(Param("quads"), GP64())
-	eachGroup(func(cursor reg.Register, rows [4]Mem) {
+	sums := Load(Param("sums"), GP64())
+	eachGroup(func(eachQuad eachQuadOfRows) {
 		lanes := [4]reg.VecVirtual{YMM(), YMM(), YMM(), YMM()}
 		for _, sum := range lanes {
 			VXORPD(sum, sum, sum)
 		}
-		repeat("quad", quads, func() {
+		eachQuad(func(rows [4]Mem) {
 			for i, row := range rows {
 				wide := YMM()
-				prefetch(row)
 				VCVTPS2PD(row, wide)
 				VADDPD(wide, lanes[i], lanes[i])
 			}
-			ADDQ(Imm(16), cursor)
 		})
 		low, high := YMM(), YMM()
 		VHADDPD(lanes[1], lanes[0], lanes[0])
@@ -88,16 +101,15 @@ func addRows() {
 }
 
 func addColumns() {
-	TEXT("addColumnsAVX", NOSPLIT, "func(sums *float64, src *float32, groups, stride, quads int)")
+	TEXT("addColumnsAVX", NOSPLIT, "func(sums *float64, src *float32, groups, stride, quads, ahead int)")
 	Pragma("noescape")
-	sums, quads := Load(Param("sums"), GP64()), Load(Param("quads"), GP64())
-	eachGroup(func(cursor reg.Register, rows [4]Mem) {
+	sums := Load(Param("sums"), GP64())
+	eachGroup(func(eachQuad eachQuadOfRows) {
 		sum := GP64()
 		MOVQ(sums, sum)
-		repeat("quad", quads, func() {
+		eachQuad(func(rows [4]Mem) {
 			wide := [4]reg.VecVirtual{YMM(), YMM(), YMM(), YMM()}
 			for i, row := range rows {
-				prefetch(row)
 				VCVTPS2PD(row, wide[i])
 			}
 			VADDPD(wide[1], wide[0], wide[0])
@@ -105,7 +117,6 @@ func addColumns() {
 			VADDPD(wide[2], wide[0], wide[0])
 			VADDPD(Mem{Base: sum}, wide[0], wide[0])
 			VMOVUPD(wide[0], Mem{Base: sum})
-			ADDQ(Imm(16), cursor)
 			ADDQ(Imm(32), sum)
 		})
 	})
@@ -128,6 +139,7 @@ func eachQuad(name string, dstBytes, srcBytes uint64, body func(dst, src Mem)) {
 func narrow() {
 	eachQuad("narrowAVX", 16, 32, func(dst, src Mem) {
 		rounded := XMM()
+		prefetch(dst)
 		VCVTPD2PSY(src, rounded)
 		VMOVUPS(rounded, dst)
 	})
