@@ -110,11 +110,9 @@ func (s *seedFlags) seeds(cmd *cobra.Command, network datasets.Network, files *l
 	}
 	nodeType := &network.NodeTypes[seeds.NodeType]
 	if s.list != "" {
-		columns, err := readLabelled(s.list, files.options(cmd), nodeType.Labels)
-		if err != nil {
+		if seeds.Nodes, err = readNodeList(s.list, files.options(cmd), nodeType.Labels); err != nil {
 			return seeds, nil, err
 		}
-		seeds.Nodes = columns[0]
 	}
 	if s.classes == "" {
 		return seeds, nil, nil

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/edgefeed/edgefeed/datasets"
-	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/sampler"
 )
 
@@ -31,7 +30,7 @@ func (n *negativeFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&n.nodeWeights, "node-weights", "", "the `NAME` of a node table's feature of one value")
 	flags.IntVar(&n.twoHop, "two-hop-negatives", 0, "hard negatives for each positive, from two hops away")
 	flags.IntVar(&n.listed, "list-negatives", 0, "hard negatives for each positive, from --lists")
-	flags.StringVar(&n.lists, "lists", "", "a `FILE` of candidate negatives: source and target, or head, relation and tail")
+	flags.StringVar(&n.lists, "lists", "", "an edge `FILE` of candidate negatives, or triples if SRC has relations")
 	flags.IntVar(&n.shared, "shared-negatives", 0, "negatives that all positives share, weighted by degree to the --shared-power")
 	flags.Float64Var(&n.sharedPower, "shared-power", 0, "the power for --shared-negatives; 0 is uniform")
 	flags.BoolVar(&n.inBatch, "in-batch", false, "let the positives share their own ends as negatives")
@@ -78,7 +77,7 @@ func (n *negativeFlags) negatives(cmd *cobra.Command, ds *datasets.Dataset, file
 	if err != nil {
 		return negatives, err
 	}
-	lists, err := n.readLists(cmd, ds, files)
+	lists, err := readCandidates(cmd.Context(), n.lists, files.options(cmd), ds)
 	if err != nil {
 		return negatives, err
 	}
@@ -112,24 +111,4 @@ func (n *negativeFlags) readWeights(ds *datasets.Dataset) (weights []float64, er
 		weights = append(weights, float64(weight))
 	}
 	return weights, nil
-}
-
-func (n *negativeFlags) readLists(cmd *cobra.Command, ds *datasets.Dataset, files *layoutFlags) (*graph.Graph, error) {
-	if n.lists == "" {
-		return nil, nil
-	}
-	g := ds.Graph
-	opt := graph.Options{Kind: graph.Bipartite, Nodes: g.Sources(), Targets: g.Targets(), Relations: g.Relations()}
-	labels := []datasets.Labels{ds.SourceLabels(), ds.TargetLabels()}
-	if g.Relations() > 0 {
-		labels = slices.Insert(labels, 1, ds.Relations)
-	}
-	columns, err := readLabelled(n.lists, files.options(cmd), labels...)
-	if err != nil {
-		return nil, err
-	}
-	if g.Relations() > 0 {
-		opt.Columns.Relation = columns[1]
-	}
-	return graph.FromEdges(columns[0], columns[len(columns)-1], opt)
 }

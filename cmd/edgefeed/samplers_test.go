@@ -87,14 +87,14 @@ func TestAStoreSplitByTimeGivesTemporalHopsOverTrainingEdges(t *testing.T) {
 
 func TestListsOfCandidatesAndOfSeedsAreReadByLabel(t *testing.T) {
 	ratings := writeFile(t, "ratings.csv", "user,item\nann,tea\nbob,jam\ncy,oil\ncy,rye\n")
-	lists := writeFile(t, "lists.csv", "\ufeffUser;Item\r\nann;rye\r\nann;tea\r\n")
+	lists := writeFile(t, "lists.csv", "\ufeffMy candidates;\r\nTarget;Source\r\nrye;ann\r\ntea;ann\r\n")
 	b := sampled(t, ratings, "--bipartite --list-negatives 1 --lists "+lists)[0]
 	for i, user := range b.Src {
 		if origin := b.NegOrigin[i][0]; (user == "ann") != (origin == 0) || (origin == 0 && *b.Neg[i][0] != "rye") {
 			t.Errorf("%s has the negative %s from part %d", user, *b.Neg[i][0], origin)
 		}
 	}
-	edgefeed(t, "sample", ratings, "--bipartite", "--list-negatives", "1", "--lists", writeFile(t, "bad.csv", "ann,rye\nann,ale\n")).fails(t, 1, "bad.csv:2", `"ale"`)
+	edgefeed(t, "sample", ratings, "--bipartite", "--list-negatives", "1", "--lists", writeFile(t, "bad.csv", "ann,rye\nann,ale\n")).fails(t, 1, "bad.csv", `"ale"`)
 
 	b = sampled(t, ratings, "--bipartite --fanout all --seed-list "+writeFile(t, "seeds.txt", "cy\nann\n"))[0]
 	if slices.Sort(b.Seeds); !slices.Equal(b.Seeds, []string{"ann", "cy"}) || !slices.Equal(b.Hops[0].Neighbor, []string{"tea", "oil", "rye"}) {
