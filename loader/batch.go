@@ -130,6 +130,15 @@ func (b *Batch) TargetType() int { return b.endType(dstEnd, len(b.Nodes)) }
 // are replaced.
 func (b *Batch) NegativeType() int { return b.endType(negEnd, len(b.Nodes)) }
 
+// SharedFor returns positive i's part of Shared and of Hits, or nil if no negatives are shared.
+func (b *Batch) SharedFor(i int) (set []int32, hits []uint8) {
+	if b.Chunk == 0 {
+		return nil, nil
+	}
+	width := len(b.Hits) / len(b.Src)
+	return b.Shared[i/int(b.Chunk)*width:][:width], b.Hits[i*width:][:width]
+}
+
 // Edges is what the hops sampled along one route, hop after hop. Edge j joins the nodes at the
 // positions Node[j], which was expanded, and Neighbor[j].
 type Edges struct {

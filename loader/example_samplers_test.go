@@ -16,8 +16,8 @@ func Example_sharedNegatives() {
 	defer ld.Close()
 
 	b, _ := ld.Step(context.Background(), 0)
-	width := len(b.Hits) / len(b.Src)
-	fmt.Printf("%d shared; the first positive hits %v of the batch's own; log(1/3) is %.2f\n", width, b.Hits[:3], b.SharedLogProb[0])
+	set, hits := b.SharedFor(0)
+	fmt.Printf("%d shared; the first positive hits %v of the batch's own; log(1/3) is %.2f\n", len(set), hits[:3], b.SharedLogProb[0])
 	// Output: 5 shared; the first positive hits [1 0 0] of the batch's own; log(1/3) is -1.10
 }
 

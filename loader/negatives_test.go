@@ -201,10 +201,11 @@ func TestSharedNegativesMarkTheirHits(t *testing.T) {
 		for b, err := range ld.Borrow(t.Context(), ld.Epochs(0, 4000)) {
 			for i := range must(b, err).Src {
 				q, first := questionAt(b, i), i/6*6
-				set, logProbs := b.Shared[i/6*8:][:8], b.SharedLogProb[i/6*8:][:8]
+				set, hits := b.SharedFor(i)
+				logProbs := b.SharedLogProb[i/6*8:][:8]
 				for column, position := range set {
 					filler := column < 6 && first+column >= len(b.Src)
-					if hit := b.Hits[i*8+column] == 1; hit != (filler || !g.allows(q, b.Targets()[position])) {
+					if hit := hits[column] == 1; hit != (filler || !g.allows(q, b.Targets()[position])) {
 						t.Fatalf("%s: column %d of %v is marked %t", name, column, q, hit)
 					}
 				}
