@@ -1,6 +1,12 @@
 package cpu
 
-import "github.com/edgefeed/edgefeed/internal/op"
+import (
+	"github.com/edgefeed/edgefeed/internal/mem"
+	"github.com/edgefeed/edgefeed/internal/op"
+)
+
+// bagsAhead is how many bags' reads are started together, so many before they are needed.
+const bagsAhead = 16
 
 func (p *program) GatherBags(a op.GatherBags) {
 	// Where each bag starts in its source, so that the source's offsets are read
@@ -12,7 +18,16 @@ func (p *program) GatherBags(a op.GatherBags) {
 		for f, feature := range a.Features {
 			starts[f] = bag
 			from := feature.Offsets.Host()
-			for _, node := range feature.Nodes.Values() {
+			nodes := feature.Nodes.Values()
+			// Until its own turn, each of origins has its node, for prefetching.
+			wanted := origins[bag:][:len(nodes)]
+			for i, node := range nodes {
+				wanted[i] = int64(node)
+			}
+			for i, node := range nodes {
+				if i%bagsAhead == 0 {
+					mem.Prefetch(from, nextBags(wanted, i))
+				}
 				offsets[bag], origins[bag] = total, from[node]
 				total += from[node+1] - from[node]
 				bag++
@@ -41,13 +56,23 @@ func (p *program) GatherBags(a op.GatherBags) {
 	})
 }
 
+// nextBags returns the entries to prefetch on reaching bag b.
+func nextBags(all []int64, b int) []int64 {
+	return all[min(len(all), b+2*bagsAhead):min(len(all), b+3*bagsAhead)]
+}
+
 // copyBags fills dst[bounds[b]:bounds[b+1]] from src[origins[b]:], for each b.
 // It may also overwrite values of dst after the last bag.
 func copyBags[T int64 | float32](dst, src []T, bounds, origins []int64) {
 	// Most bags are short. Copying a fixed run, which the next bag overwrites,
 	// avoids a branch on the length that would stall behind each cache miss.
 	const run = 8
+	runEnds := src[min(len(src), run-1):]
 	for b, origin := range origins {
+		if b%bagsAhead == 0 {
+			mem.Prefetch(src, nextBags(origins, b))
+			mem.Prefetch(runEnds, nextBags(origins, b))
+		}
 		to, from := dst[bounds[b]:], src[origin:]
 		if n := bounds[b+1] - bounds[b]; n > run || len(to) < run || len(from) < run {
 			copy(to[:n], from)
