@@ -213,7 +213,7 @@ func (w *tableWork) workload(env *Env, rows int64, hostSets int, onHost func(*na
 }
 
 func (w *tableWork) onStreams(env *Env, rows int64, newCall func() deviceCall) *Workload {
-	var lanes [4]struct {
+	var lanes [8]struct {
 		stream  device.Stream
 		bags    *narrowDeviceBags
 		call    deviceCall
