@@ -2,7 +2,6 @@ package datasets
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,7 +23,7 @@ type SampleOptions struct {
 	// ZeroMissing gives zeros for missing dense values, which are otherwise an error
 	// (--zero-missing).
 	ZeroMissing bool
-	// IDs are the columns of bags. They keep the order that they have in the file.
+	// IDs are the columns of bags, in the order of their tables.
 	IDs []IDColumns
 	// Weights maps an id column to the column of its weights (--weights).
 	Weights map[string]string
@@ -116,7 +115,6 @@ type idColumn struct {
 	codes   []int32
 }
 
-// chooseIDs returns the id columns in the file's order.
 func (opt *SampleOptions) chooseIDs(table *rows.Reader) (columns []*idColumn, err error) {
 	for _, ids := range opt.IDs {
 		fields, err := table.Select(ids.Columns)
@@ -146,7 +144,6 @@ func (opt *SampleOptions) chooseIDs(table *rows.Reader) (columns []*idColumn, er
 			columns = append(columns, c)
 		}
 	}
-	slices.SortFunc(columns, func(a, b *idColumn) int { return cmp.Compare(a.field.Position, b.field.Position) })
 	return columns, nil
 }
 

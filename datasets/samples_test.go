@@ -20,7 +20,7 @@ const clickLog = `click,age,site,ads,scores,user
 
 var clickColumns = SampleOptions{
 	Labels: []string{"click"}, Dense: []string{"age"}, ZeroMissing: true, Weights: map[string]string{"ads": "scores"},
-	IDs: []IDColumns{{Columns: "user"}, {Columns: "site", Encoding: Vocabulary}, {Columns: "ads", Rows: 3}},
+	IDs: []IDColumns{{Columns: "site", Encoding: Vocabulary}, {Columns: "ads", Rows: 3}, {Columns: "user"}},
 }
 
 func readSamples(t testing.TB, content string, opt SampleOptions) *SampleTable {

@@ -112,6 +112,13 @@ func TestARowOfEmptyBagsSurvivesOrIsNoted(t *testing.T) {
 	edgefeed(t, "sanitize", writeFile(t, "ids.csv", "a,b\n1,1\n,\n2,2\n"), "--table", "a..b=3").fails(t, 0, "skipped 1 rows")
 }
 
+func TestThousandsSeparatorsAreNotTakenForLists(t *testing.T) {
+	const doubtful = "n,id\n0,7\n0,\"4,102\"\n"
+	edgefeed(t, "sanitize", writeFile(t, "ids.csv", doubtful), "--table", "id=200").fails(t, 1, "ids.csv:3", "--separator ','")
+	succeed(t, "sanitize", writeFile(t, "ids.csv", doubtful), "--table", "id=200", "--separator", ",")
+	succeed(t, "sanitize", writeFile(t, "ids.csv", doubtful+"0,\"4,12\"\n"), "--table", "id=200")
+}
+
 func TestSanitizeLosesNoLateKey(t *testing.T) {
 	path := writeFile(t, "in.jsonl", strings.Repeat(`{"id":1}`+"\n", 300_000)+`{"id":1,"late":2}`)
 	edgefeed(t, "sanitize", path, "--table", "id=3", "-o", path).fails(t, 1, "in.jsonl:300001", `"late"`)

@@ -166,6 +166,10 @@ func (d *decoder) addCell(cell []byte) error {
 	if !d.List {
 		return d.addValue(cell)
 	}
+	if value, plain := plainint.Parse(cell); plain && d.Type != Text && d.Separator == "" {
+		d.addInt(value)
+		return nil
+	}
 	return d.addList(cell)
 }
 
@@ -184,6 +188,9 @@ func (d *decoder) addList(cell []byte) error {
 	case separator != "":
 	case numeric:
 		separator = numberSeparator(cell)
+		if d.mayGroup && !bracketed && separator != "|" && groupedDigits.Match(cell) {
+			return fmt.Errorf("%s could be one number or a list; save numbers without thousands separators, or say --separator '%s'", quote(cell), separator)
+		}
 	case bracketed:
 		separator = ","
 	default:

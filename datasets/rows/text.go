@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -233,12 +234,16 @@ type notation struct {
 	decimal Decimal
 	order   DateOrder
 	dates   uint8
+	// mayGroup says that nothing shows 1,234 or 1 234 in a list to be two numbers.
+	mayGroup bool
 }
 
 const (
 	allDates = iota + 1
 	noDates
 )
+
+var groupedDigits = regexp.MustCompile(`^-?[1-9]\d{0,2}([, ]\d{3})+$`)
 
 // notations works out each field's notation from the file's first values.
 func (t *text) notations(fields []Field, firstValues func(position int) [][]byte) []notation {
@@ -247,6 +252,12 @@ func (t *text) notations(fields []Field, firstValues func(position int) [][]byte
 	for i, field := range fields {
 		n := &notations[i]
 		*n = notation{decimal: t.opt.Decimal, order: t.opt.DateOrder}
+		if field.List && field.Type == Int && field.Separator == "" {
+			n.mayGroup = !slices.ContainsFunc(firstValues(field.Position), func(cell []byte) bool {
+				cell = trimSpace(cell)
+				return bytes.ContainsAny(cell, ", ") && !bytes.ContainsAny(cell, "[|;") && !groupedDigits.Match(cell)
+			})
+		}
 		if field.Type == Text || field.Type == ID || field.List {
 			continue
 		}
