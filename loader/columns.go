@@ -57,12 +57,13 @@ var (
 // and its Arrow record all follow from it.
 func (s *slot) columns() []column {
 	m, b, d := &s.made, s.host, &s.onDevice
-	columns := []column{
-		{name: "epoch", elem: i64, values: scalar{value: &b.Epoch}},
-		{name: "step", elem: i64, values: scalar{value: &b.Step}},
-		{name: "next", elem: i64, values: scalar{value: &b.Next}, dependsOnWorld: true},
-		{name: "missing", elem: i64, values: scalar{value: &b.Missing}},
-	}
+	const usualColumns = 48
+	columns := append(make([]column, 0, usualColumns),
+		column{name: "epoch", elem: i64, values: scalar{value: &b.Epoch}},
+		column{name: "step", elem: i64, values: scalar{value: &b.Step}},
+		column{name: "next", elem: i64, values: scalar{value: &b.Next}, dependsOnWorld: true},
+		column{name: "missing", elem: i64, values: scalar{value: &b.Missing}},
+	)
 	for t := range b.Nodes {
 		columns = append(columns, listColumn("nodes_"+strconv.Itoa(t), i32, m.nodes[t], &b.Nodes[t], &d.Nodes[t]))
 	}

@@ -74,7 +74,7 @@ func (f *fixture) trainThroughFailures(daemonFailures, readerFailures func() inj
 }
 
 func TestFailingEachFileOperationInTurn(t *testing.T) {
-	const daemonOps, readerOps = "mkdir list lock put read stat remove create write sync close rename", "list read rename"
+	const daemonOps, readerOps = "mkdir list lock put read stat remove create write truncate sync close rename", "list read rename"
 	for name, c := range map[string]struct {
 		err           error
 		crash, reader bool

@@ -161,7 +161,7 @@ func TestTheDaemonKeepsWithinItsLimits(t *testing.T) {
 		ahead, perFile int
 		budget         int64
 		zstd           bool
-	}{{1, 1, 1 << 30, false}, {3, 2, 1 << 30, false}, {100, 100, 40_000, false}, {100, 100, 40_000, true}, {1, 100, 25_000, false}, {5, 5, 15_000, false}} {
+	}{{1, 1, 1 << 30, false}, {3, 2, 1 << 30, false}, {4, 1, 1 << 30, false}, {100, 100, 40_000, false}, {100, 100, 40_000, true}, {1, 100, 25_000, false}, {5, 5, 15_000, false}} {
 		f := newFixture(t, nil)
 		f.config.Span = f.loader.Epochs(0, 5)
 		f.config.Ahead, f.config.BatchesPerFile, f.config.Budget, f.config.Zstd, f.config.Stay = c.ahead, c.perFile, c.budget, c.zstd, true

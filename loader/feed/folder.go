@@ -129,13 +129,30 @@ type tempFile struct {
 	size   int64
 }
 
+func (f folder) newTemp(file *os.File) *tempFile {
+	t := &tempFile{folder: f, file: file}
+	t.buffer = bufio.NewWriterSize(writerFunc(t.writeThrough), 32<<10)
+	return t
+}
+
+// reuseAsTemp is remove and then createTemp, but faster if it can write over the file.
+func (f folder) reuseAsTemp(name string) (*tempFile, error) {
+	if err := f.rename(name, tempName); unlessMissing(err) != nil {
+		return nil, err
+	} else if err == nil {
+		if file := openForReuse(f.join(tempName)); file != nil {
+			return f.newTemp(file), nil
+		}
+	}
+	return f.createTemp()
+}
+
 func (f folder) createTemp() (*tempFile, error) {
 	// A leftover may be a link to a file that is not ours.
 	if err := f.remove(tempName); err != nil {
 		return nil, err
 	}
-	t := &tempFile{folder: f}
-	t.buffer = bufio.NewWriterSize(writerFunc(t.writeThrough), 32<<10)
+	t := f.newTemp(nil)
 	return t, f.do("create", tempName, func(path string) (err error) {
 		t.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		return err
@@ -175,6 +192,9 @@ func (t *tempFile) Seek(offset int64, whence int) (int64, error) {
 // must still be discarded.
 func (t *tempFile) commit(name string) error {
 	if err := t.buffer.Flush(); err != nil {
+		return err
+	}
+	if err := t.folder.do("truncate", tempName, func(string) error { return t.file.Truncate(t.size) }); err != nil {
 		return err
 	}
 	if err := t.folder.do("sync", tempName, func(string) error { return t.file.Sync() }); err != nil {

@@ -27,8 +27,10 @@ type server struct {
 	// chain leads from the reader's position, or an archive's start, to frontier.
 	chain    []batchFile
 	frontier int64
-	// later is the other files: an archive's beyond a gap, or those that could not be deleted.
+	// later is an archive's files beyond a gap.
 	later []batchFile
+	// spent is the files that are of no more use. They go when the daemon waits or needs room.
+	spent []batchFile
 }
 
 // errMoved ends a run of files whose start is no longer the frontier.
@@ -45,7 +47,7 @@ func (s *server) run(ctx context.Context) error {
 		} else {
 			s.Logger.Info("wrote the last file", "position", s.frontier)
 			if err = s.await(ctx, s.unneeded); err == nil {
-				return nil
+				return s.deleteSpent(0)
 			}
 		}
 		if isDiskFull(err) {
@@ -86,7 +88,8 @@ func (s *server) takeUp() error {
 		return err
 	}
 	s.later = files
-	if err := s.rechain(); err != nil {
+	s.rechain()
+	if err := s.deleteSpent(0); err != nil {
 		return err
 	}
 	// On a full disk the files that are there must still be served, since that frees it.
@@ -118,11 +121,11 @@ func (s *server) findMark() error {
 	return s.folder.put(s.mark.name(), 0)
 }
 
-// rechain sorts the files into the chain and the rest, which it deletes.
-func (s *server) rechain() (err error) {
-	files := slices.Concat(s.chain, s.later)
+// rechain sorts the files into the chain and the rest.
+func (s *server) rechain() {
+	files := slices.Concat(s.spent, s.chain, s.later)
 	sortFiles(files)
-	s.chain, s.later, s.frontier = nil, nil, s.mark.position
+	s.spent, s.chain, s.later, s.frontier = nil, nil, nil, s.mark.position
 	if s.Archive {
 		s.frontier = s.Span.From
 	}
@@ -133,13 +136,20 @@ func (s *server) rechain() (err error) {
 		case s.Archive && s.manifest.reaches(s.frontier, f.from):
 			s.later = append(s.later, f)
 		default:
-			if removeErr := s.folder.remove(f.name()); removeErr != nil {
-				s.later, err = append(s.later, f), removeErr
-			}
+			s.spent = append(s.spent, f)
 		}
 	}
 	s.report()
-	return err
+}
+
+// deleteSpent leaves at most so many spent files, the last ones.
+func (s *server) deleteSpent(keep int) error {
+	for ; len(s.spent) > keep; s.spent = s.spent[1:] {
+		if err := s.folder.remove(s.spent[0].name()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // report puts the mark and the lead in the stats.
@@ -185,7 +195,11 @@ func (s *server) follow() error {
 			s.chain = s.chain[1:]
 		}
 	}
-	if err := s.rechain(); err != nil || s.frontier == frontier {
+	if s.rechain(); s.frontier == frontier {
+		return nil
+	}
+	// A file that is out of turn may have the name of one that is now to be written.
+	if err := s.deleteSpent(0); err != nil {
 		return err
 	}
 	if !s.Archive {
@@ -199,6 +213,9 @@ func (s *server) follow() error {
 func (s *server) await(ctx context.Context, ready func() bool) error {
 	for since := time.Now(); ; {
 		if err := s.follow(); err != nil || ready() {
+			return err
+		}
+		if err := s.deleteSpent(0); err != nil {
 			return err
 		}
 		if err := pause(ctx, since); err != nil {
@@ -215,6 +232,9 @@ func isDiskFull(err error) bool {
 // awaitDisk waits for the reader to free a file. If it has none to free, waiting would
 // only hide the problem from it.
 func (s *server) awaitDisk(ctx context.Context, cause error) error {
+	if len(s.spent) > 0 {
+		return s.deleteSpent(0)
+	}
 	files := len(s.chain)
 	if s.Archive || files == 0 {
 		return fmt.Errorf("the disk is full (%w): free some space, or lower --batches-per-file, and serve again to carry on", cause)

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -78,25 +79,45 @@ func (s *server) create(ctx context.Context, first arrow.Record, firstSize int64
 	if s.Archive {
 		limit = math.MaxInt64
 	}
-	err := s.await(ctx, func() bool { return s.Archive || s.hasRoom(limit) })
+	err := s.await(ctx, func() bool { return s.Archive || s.hasRoom(limit, s.chain) })
 	if err != nil {
 		return nil, err
 	}
 
 	file := &openFile{batchFile: batchFile{from: s.frontier}, room: limit - overhead, bad: make([]int64, len(s.Tables))}
-	if file.temp, err = s.folder.createTemp(); err != nil {
+	if file.temp, err = s.nextTemp(limit); err != nil {
 		return nil, err
 	}
 	file.writer, err = newArrowWriter(file.temp, first.Schema().Fields(), batchTag(s.manifest, s.rank, file.from), s.Zstd)
 	return file, err
 }
 
-func (s *server) hasRoom(fileBytes int64) bool {
+func (s *server) hasRoom(fileBytes int64, beside []batchFile) bool {
 	free := s.Budget
-	for _, f := range s.chain {
+	for _, f := range beside {
 		free -= f.bytes
 	}
-	return len(s.chain) < s.Ahead && fileBytes <= free
+	return len(beside) < s.Ahead && fileBytes <= free
+}
+
+// nextTemp reuses the last spent file but one, since a reader often still holds a batch of
+// the last.
+func (s *server) nextTemp(fileBytes int64) (*tempFile, error) {
+	keep := 2
+	if s.Archive || !s.hasRoom(fileBytes, slices.Concat(s.spent[max(0, len(s.spent)-keep):], s.chain)) {
+		keep = 0
+	}
+	if err := s.deleteSpent(keep); err != nil {
+		return nil, err
+	}
+	if len(s.spent) < 2 {
+		return s.folder.createTemp()
+	}
+	temp, err := s.folder.reuseAsTemp(s.spent[0].name())
+	if err == nil {
+		s.spent = s.spent[1:]
+	}
+	return temp, err
 }
 
 func (f *openFile) add(b *loader.Batch, record arrow.Record, size int64) error {
