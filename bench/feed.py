@@ -17,8 +17,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, duration, output_of, peer_times
+from compare import HERE, output_of, peer_times
 from cpu_peers import NEGATIVES, NODES, POSITIVES, THREADS, rmat
+from results import duration
 
 import edgefeed
 
