@@ -157,7 +157,7 @@ func (s *serveFlags) logger(cmd *cobra.Command) (*slog.Logger, error) {
 	if s.verbose {
 		options.Level = slog.LevelDebug
 	}
-	switch s.logFormat {
+	switch strings.ToLower(s.logFormat) {
 	case "text":
 		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options)).With("rank", s.rank), nil
 	case "json":

@@ -35,3 +35,14 @@ def test_a_padding_batch_converts_to_empty_fields(served: Served, shop: Path) ->
     assert padding.padding
     fields = to_torchrec(padding, 1)
     assert (fields["stride"], fields["values"].tolist(), fields["offsets"].tolist()) == (0, [], [0])
+
+
+def test_torchrec_bags_of_samples(tmp_path: Path, served: Served) -> None:
+    clicks = tmp_path / "clicks.jsonl"
+    clicks.write_text('{"user": 3, "tags": [1, 9]}\n{"user": 0, "tags": []}\n{"user": 2, "tags": [4]}\n')
+    feed = served.archive(clicks, "--ids user=4,tags=5 --on-bad reserve --no-shuffle")
+    [batch] = feed
+    fields = to_torchrec(batch)
+    assert (fields["keys"], fields["stride"]) == (["user", "tags"], 3)
+    assert (fields["values"].tolist(), fields["lengths"].tolist()) == ([3, 0, 2, 1, 5, 4], [1, 1, 1, 2, 0, 1])
+    assert [table.rows for table in feed.layout.tables] == [5, 6]
