@@ -43,7 +43,7 @@ type EdgeSet struct {
 	// Source and Target are positions in Dataset.NodeTypes.
 	Source, Target int
 	// Graph has the edges of the part that was opened. All parts have the same
-	// nodes and relations.
+	// nodes and relations. It knows the next three fields, so a loader needs only it.
 	Graph *graph.Graph
 	// Train has the training edges, which neighbourhoods follow in every part.
 	Train *graph.Graph
@@ -155,6 +155,9 @@ func (c *contents) view(name string, part Part) (*Dataset, error) {
 	ds := &Dataset{Part: part, NodeTypes: c.nodeTypes, close: c.close}
 	for _, set := range c.sets {
 		view, err := set.view(part)
+		if err == nil && set.parts[Train] == nil {
+			view.Train, err = c.withoutHeldOutMirrors(set, view.Train)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -201,20 +204,24 @@ func (s *edgeSet) view(part Part) (view EdgeSet, err error) {
 		view.Train = view.Graph
 		return view, err
 	}
-	if view.Graph, err = s.parts[part].load(); err != nil {
+	train := graph.Split{ByTime: s.trained != nil}
+	if view.Train, err = s.parts[Train].load(); err == nil && train.ByTime {
+		train.Candidates, err = s.trained()
+	}
+	if err != nil {
 		return view, err
 	}
-	if view.Train, err = s.parts[Train].load(); err != nil {
+	if view.Train = view.Train.InSplit(train); part == Train {
+		view.Graph, view.Candidates = view.Train, train.Candidates
+		return view, nil
+	}
+	own := graph.Split{Train: view.Train, ByTime: train.ByTime, Half: map[Part]int{Valid: 1, Test: 2}[part]}
+	if view.Graph, err = s.parts[part].load(); err == nil && part != All {
+		own.Known, err = s.parts[All].load()
+	}
+	if err != nil {
 		return view, err
 	}
-	switch {
-	case part == Valid || part == Test:
-		view.Known, err = s.parts[All].load()
-	case part == Train && s.trained != nil:
-		view.Candidates, err = s.trained()
-	}
-	if s.trained != nil {
-		view.Graph, view.Train = view.Graph.AsPartByTime(), view.Train.AsPartByTime()
-	}
-	return view, err
+	view.Graph, view.Known = view.Graph.InSplit(own), own.Known
+	return view, nil
 }

@@ -45,3 +45,37 @@ func (ds *Dataset) Network() Network {
 	}
 	return n
 }
+
+// withoutHeldOutMirrors drops the edges of an unsplit set that reverse held-out edges of another, as
+// when only one of buys and bought-by comes in parts. Hops would otherwise follow them.
+func (c *contents) withoutHeldOutMirrors(set *edgeSet, g *graph.Graph) (*graph.Graph, error) {
+	var heldOut []*graph.Graph
+	for _, other := range c.sets {
+		for part := Valid; part <= Test && other.parts[Train] != nil && other.Source == set.Target && other.Target == set.Source; part++ {
+			held, err := other.parts[part].load()
+			if err != nil {
+				return nil, err
+			}
+			heldOut = append(heldOut, held)
+		}
+	}
+	if heldOut == nil {
+		return g, nil
+	}
+	_, targets := g.CSR()
+	whole, kept, count := edges{targets, targets, g.Columns()}, makeEdges(set.fields(), int(g.Edges())), 0
+	for _, edge := range g.All {
+		if !slices.ContainsFunc(heldOut, func(held *graph.Graph) bool {
+			return held.Has(edge.Target, edge.Source) || (g.Kind() == graph.Undirected && held.Has(edge.Source, edge.Target))
+		}) {
+			kept.copyEntry(count, &whole, int(edge.Entry))
+			kept.src[count] = edge.Source
+			count++
+		}
+	}
+	opt := graph.Options{Kind: g.Kind(), Nodes: g.Sources(), Relations: g.Relations(), Columns: sliceColumns(kept.Columns, 0, count)}
+	if g.Kind() == graph.Bipartite {
+		opt.Targets = g.Targets()
+	}
+	return graph.FromEdges(kept.src[:count], kept.dst[:count], opt)
+}

@@ -32,7 +32,7 @@ func (p *Part) SamplePairs(ctx context.Context, n int) (Pairs, error) {
 	if n < 1 {
 		return Pairs{}, fmt.Errorf("eval: asked for %d negatives, and needs at least 1", n)
 	}
-	s, err := sampler.NewPairSampler(p.known, sampler.Global(n, p.samplerOptions()...), sampler.Options{
+	s, err := sampler.NewPairSampler(p.known, sampler.Global(n, append(p.samplerOptions(), sampler.Strict)...), sampler.Options{
 		Seed: p.options.Seed, Scope: sampler.Scope{Candidates: p.options.Candidates, Half: p.half}, Workers: p.options.Workers,
 	})
 	if err != nil {

@@ -87,7 +87,7 @@ type Graph struct {
 	selfLoops int64
 	workers   int
 
-	partByTime bool
+	split Split
 
 	fingerprintOnce sync.Once
 	fingerprint     string
@@ -142,18 +142,6 @@ func (g *Graph) Neighbors(u int32) []int32 {
 	return g.neighbors[g.offsets[u]:g.offsets[u+1]:g.offsets[u+1]]
 }
 
-// AsPartByTime returns the same edges, marked as one part of a split by time. Neighbourhoods over
-// such a graph are temporal by default.
-func (g *Graph) AsPartByTime() *Graph {
-	return &Graph{
-		shape: g.shape, offsets: g.offsets, neighbors: g.neighbors, columns: g.columns, selfLoops: g.selfLoops, workers: g.workers,
-		partByTime: true,
-	}
-}
-
-// IsPartByTime reports whether g came from AsPartByTime.
-func (g *Graph) IsPartByTime() bool { return g.partByTime }
-
 // WithoutRelations returns a graph that has an edge wherever g has one of any relation. If g has
 // relations, its weights and times are left out too.
 func (g *Graph) WithoutRelations() *Graph {
@@ -162,7 +150,14 @@ func (g *Graph) WithoutRelations() *Graph {
 	}
 	plain := g.shape
 	plain.relations = 0
-	return build(expandRows[int32](g.offsets, g.workers), g.neighbors, Columns{}, plain, g.workers)
+	merged := build(expandRows[int32](g.offsets, g.workers), g.neighbors, Columns{}, plain, g.workers)
+	merged.split = g.split
+	for _, other := range []**Graph{&merged.split.Train, &merged.split.Known} {
+		if *other != nil {
+			*other = (*other).WithoutRelations()
+		}
+	}
+	return merged
 }
 
 // Transpose builds the graph whose rows list each target's sources, with the

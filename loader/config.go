@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,8 +44,8 @@ type Config struct {
 	Seed uint64
 
 	// Known is the edges that are never negatives, over the same nodes. It must
-	// include the positives, and nil means just those. Set it to the whole graph to
-	// stream a validation or test part.
+	// include the positives, and nil means just those. A part of a split from package
+	// datasets brings its own Known, Candidates and Half; see graph.Split.
 	Known *graph.Graph
 	// Candidates, Half and Types narrow the pairs that negatives come from; see
 	// sampler.Scope.
@@ -84,7 +85,8 @@ func (c *Config) detach() {
 	}
 }
 
-func (c *Config) validate(g *graph.Graph) error {
+// settle checks the settings for batches of edges, and takes the defaults of their split.
+func (c *Config) settle(g *graph.Graph) error {
 	switch {
 	case g == nil:
 		return errors.New("the graph is nil")
@@ -94,10 +96,16 @@ func (c *Config) validate(g *graph.Graph) error {
 	if err := c.validateSizes(); err != nil {
 		return err
 	}
-	if c.Known != nil && c.Known != g {
+	split := g.Split()
+	scope := c.scope().Within(split)
+	if c.Candidates, c.Half, c.Known = scope.Candidates, scope.Half, cmp.Or(c.Known, split.Known); c.Known != nil && c.Known != g {
 		return checkCovers(c.Known, g)
 	}
 	return nil
+}
+
+func (c *Config) scope() sampler.Scope {
+	return sampler.Scope{Candidates: c.Candidates, Half: c.Half, Types: c.Types}
 }
 
 // forLinks reports whether any setting is in use that only edges to predict have.

@@ -14,9 +14,6 @@ func (l *Loader) Fingerprint() Fingerprint { return maps.Clone(l.settings()) }
 // Differences has a phrase for each entry that is not the same in now, such as
 // `seed was "1" and is "2"`.
 func (f Fingerprint) Differences(now Fingerprint) []string {
-	if now == nil {
-		now = Fingerprint{}
-	}
 	return compareSettings(f, now)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/op"
@@ -21,7 +22,7 @@ type linkRecipe struct {
 }
 
 func newLinkRecipe(g *graph.Graph, config *Config) (r *linkRecipe, err error) {
-	if err := config.validate(g); err != nil {
+	if err := config.settle(g); err != nil {
 		return nil, err
 	}
 	r = &linkRecipe{nodeRecipe: nodeRecipe{batchSize: int(min(int64(config.BatchSize), g.Edges()))}}
@@ -30,9 +31,8 @@ func newLinkRecipe(g *graph.Graph, config *Config) (r *linkRecipe, err error) {
 	}
 	r.pick = op.PickEdges{Seed: config.Seed, Flip: g.Kind() == graph.Undirected}
 	r.pick.Src, r.pick.Dst = holdEdges(&r.resident, g)
-	scope := sampler.Scope{Candidates: config.Candidates, Half: config.Half, Types: config.Types}
 	r.negatives, err = sampler.NewRecipe(&r.resident, cmp.Or(config.Known, g), g, config.Negatives,
-		sampler.Options{Seed: config.Seed, Scope: scope, Workers: config.Workers})
+		sampler.Options{Seed: config.Seed, Scope: config.scope(), Workers: config.Workers})
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func newLinkRecipe(g *graph.Graph, config *Config) (r *linkRecipe, err error) {
 	if r.endTypes = [3]int{set.Source, set.Target, set.Target}; r.negatives.ReplacesSources() {
 		r.endTypes[negEnd] = set.Source
 	}
-	if err := r.prepare(config, g.IsPartByTime() || set.Graph.IsPartByTime()); err != nil {
+	if err := r.prepare(config, g.Split().ByTime || set.Graph.Split().ByTime); err != nil {
 		return nil, err
 	}
 	if r.hops.Temporal {
@@ -52,7 +52,7 @@ func newLinkRecipe(g *graph.Graph, config *Config) (r *linkRecipe, err error) {
 
 func (r *linkRecipe) checkNeighbors(g *graph.Graph, config *Config) error {
 	n := &config.Neighbors
-	if len(n.Fanout) > 0 && n.Over == nil && config.Known != nil && config.Known != g {
+	if len(n.Fanout) > 0 && n.Over == nil && g.Split().Train == nil && config.Known != nil && config.Known != g {
 		return errors.New("the positives are held out, so hops must not follow them: set Neighbors.Over to the training edges")
 	}
 	if err := config.settleNetwork(g); err != nil {
@@ -62,22 +62,31 @@ func (r *linkRecipe) checkNeighbors(g *graph.Graph, config *Config) error {
 	if err := checkSameNodes(fmt.Sprintf("edge set %d of Neighbors.Over", n.Set), followed, g); err != nil {
 		return err
 	}
-	if len(n.Fanout) > 0 && int64(r.batchSize) > max(1, followed.Edges()/2) && overlaps(g, followed) {
-		return fmt.Errorf("a batch's positives are left out of its neighbourhoods, and %d of them would hide over half of the graph's %d edges: "+
+	if len(n.Fanout) > 0 && r.batchSize > 1 && hidesOverHalf(r.batchSize, g, followed) {
+		return fmt.Errorf("a batch's positives and their mirrors are left out of its neighbourhoods, and %d of them would hide over half of the graph's %d edges: "+
 			"lower BatchSize (--batch), to %d for example", r.batchSize, followed.Edges(), max(1, followed.Edges()/10))
 	}
 	return nil
 }
 
-// overlaps reports whether most of g's edges are in the other graph, as held-out ones are not.
-func overlaps(g, other *graph.Graph) bool {
-	var shared int64
-	for _, edge := range g.All {
-		if _, found := other.Find(edge.Source, g.Relation(edge.Entry), edge.Target); found {
-			shared++
-		}
+// hidesOverHalf reports whether a batch of g's edges is expected to leave out over half of those that
+// are followed. Held-out edges are not among those, and hide none.
+func hidesOverHalf(batchSize int, g, followed *graph.Graph) bool {
+	if int64(batchSize) <= followed.Edges()/4 {
+		return false
 	}
-	return shared > g.Edges()/2
+	share, hidden := float64(batchSize)/float64(g.Edges()), 0.0
+	for _, edge := range followed.All {
+		stays := 1.0
+		if _, isPositive := g.Find(edge.Source, followed.Relation(edge.Entry), edge.Target); isPositive {
+			stays *= 1 - share
+		}
+		if g.Kind() == graph.Directed && edge.Source != edge.Target && g.Has(edge.Target, edge.Source) {
+			stays *= 1 - share
+		}
+		hidden += 1 - stays
+	}
+	return math.Round(hidden) > float64(followed.Edges())/2
 }
 
 func checkTemporal(g *graph.Graph, negatives sampler.Negatives) error {
@@ -85,7 +94,8 @@ func checkTemporal(g *graph.Graph, negatives sampler.Negatives) error {
 	case g.Columns().Time == nil:
 		return errors.New("the neighbourhood is temporal, but the positives have no times (--time)")
 	case negatives.IsGlobal() || negatives.IsShared():
-		return errors.New("in a temporal neighbourhood a negative takes its positive's time, so it cannot be global or shared")
+		return errors.New("in a temporal neighbourhood a negative takes its positive's time, so it cannot be global or shared; " +
+			"sampler.Static (--hop-time static) allows that, and lets hops see the future")
 	}
 	return nil
 }

@@ -286,13 +286,40 @@ func TestNeighboursFollowTheirDistributions(t *testing.T) {
 	}
 }
 
+func TestAHugeWeightThatIsLeftOutDoesNotFlattenTheRest(t *testing.T) {
+	columns := graph.Columns{Weight: []float32{1, 9, 1e12}, Time: []float64{1, 2, 9}}
+	star := must(graph.FromEdges([]int32{1, 2, 3}, make([]int32, 3), graph.Options{Columns: columns}))
+	neighbors := sampler.Neighborhood{Fanout: []int{2000}, Weighted: true, Replace: true}
+	ld := must(loader.NewSeeds(star, loader.Seeds{Nodes: []int32{0}, Times: []float64{5}}, loader.Config{BatchSize: 1, Neighbors: neighbors}))
+	defer ld.Close()
+	b, counts := must(ld.Step(t.Context(), 0)), map[int32]int{}
+	for _, position := range b.Edges[0].Neighbor {
+		counts[b.Nodes[0][position]]++
+	}
+	chisquare.Follows(t, "neighbours", counts, map[int32]float64{1: 1, 2: 9})
+}
+
+func TestAPartOfASplitBringsItsOwnDefaults(t *testing.T) {
+	all, train := edgesOf(graph.Directed, 6, 0, 1, 0, 2, 3, 1), edgesOf(graph.Directed, 6, 0, 2, 3, 1)
+	test := edgesOf(graph.Directed, 6, 0, 1).InSplit(graph.Split{Known: all, Train: train, Half: sampler.BothHalves})
+	b := must(open(t, test, loader.Config{BatchSize: 1, Negatives: sampler.Uniform(4), Neighbors: sampler.Neighborhood{Fanout: []int{9}}}).Step(t.Context(), 0))
+	if !slices.Equal(b.Nodes[0], []int32{0, 1, 3, 4, 5}) || b.Missing != 1 || len(b.Edges[0].Node) != 1 {
+		t.Errorf("got %+v", b)
+	}
+	early := train.InSplit(graph.Split{Candidates: [][]int32{{0, 1, 2, 3}}})
+	if b := must(open(t, early, loader.Config{BatchSize: 2, Negatives: sampler.Uniform(2)}).Step(t.Context(), 0)); len(b.Nodes[0]) != 4 {
+		t.Errorf("nodes that training never saw are among %v", b.Nodes[0])
+	}
+}
+
 func TestASplitByTimeMakesNeighbourhoodsTemporal(t *testing.T) {
 	g := randomGraph(11, 120, graph.Options{Nodes: 30}).Graph
+	byTime := g.InSplit(graph.Split{ByTime: true})
 	for _, c := range []struct {
 		*graph.Graph
 		time     sampler.Time
 		temporal bool
-	}{{g, sampler.AsSplit, false}, {g.AsPartByTime(), sampler.AsSplit, true}, {g.AsPartByTime(), sampler.Static, false}} {
+	}{{g, sampler.AsSplit, false}, {byTime, sampler.AsSplit, true}, {byTime, sampler.Static, false}} {
 		ld := open(t, c.Graph, loader.Config{BatchSize: 4, Neighbors: sampler.Neighborhood{Fanout: []int{2}, Time: c.time}})
 		if b := must(ld.Step(t.Context(), 0)); (b.Tree != nil) != c.temporal {
 			t.Errorf("%+v: the batch has the trees %v", c, b.Tree)
@@ -309,7 +336,8 @@ func TestUnsafeNeighbourhoodsFailAtConstruction(t *testing.T) {
 		loader.Config
 	}{
 		"over half of the graph's 120 edges: lower BatchSize (--batch), to 12": {g, loader.Config{BatchSize: 61, Neighbors: two}},
-		"set Neighbors.Over to the training edges":                             {g.AsPartByTime(), loader.Config{Known: g, Neighbors: two}},
+		"set Neighbors.Over to the training edges":                             {g.InSplit(graph.Split{}), loader.Config{Known: g, Neighbors: two}},
+		"2 of them would hide over half":                                       {edgesOf(graph.Directed, 0, 0, 1, 1, 0, 1, 2, 2, 1), loader.Config{BatchSize: 2, Neighbors: two}},
 		"cannot be global or shared":                                           {g, loader.Config{Negatives: sampler.InBatch(), Neighbors: temporal}},
 		"have no times":                                                        {bare, loader.Config{Neighbors: temporal}},
 		"have no weights":                                                      {bare, loader.Config{Neighbors: sampler.Neighborhood{Fanout: []int{1}, Weighted: true}}},

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -34,7 +35,7 @@ func (c *Config) settleNetwork(g *graph.Graph) error {
 	case n.Over == nil && g == nil:
 		return errors.New("the graph is nil")
 	case n.Over == nil:
-		n.Over = g.Network()
+		n.Over = cmp.Or(g.Split().Train, g).Network()
 	}
 	if n.Set < 0 || n.Set >= max(1, len(n.Over.Sets)) {
 		return fmt.Errorf("the setting Neighbors.Set is %d, but the network has %d edge sets", n.Set, len(n.Over.Sets))

@@ -13,6 +13,8 @@ type PyG struct {
 
 	// These are those of LinkNeighborLoader with triplet negatives.
 	SrcIndex, DstPosIndex, DstNegIndex []int32
+	// NegSrcIndex pairs with DstNegIndex if the negatives are global, which PyG calls binary.
+	NegSrcIndex []int32
 	// These are those of NeighborLoader. Unlike PyG's, the seeds are not first in NID in their own
 	// order, so SeedIndex has their positions.
 	SeedIndex, Y []int32
@@ -24,7 +26,7 @@ type PyG struct {
 func (b *Batch) PyG() PyG {
 	view := PyG{
 		NID: b.Nodes, Batch: b.Tree, NumSampledNodes: b.NodesPerHop,
-		SrcIndex: b.Src, DstPosIndex: b.Dst, DstNegIndex: b.Neg,
+		SrcIndex: b.Src, DstPosIndex: b.Dst, DstNegIndex: b.Neg, NegSrcIndex: b.NegSrc,
 		SeedIndex: b.Seeds, Y: b.Classes, InputID: b.Rows, SeedTime: b.Time,
 	}
 	for _, edges := range b.Edges {

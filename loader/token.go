@@ -74,7 +74,7 @@ func compareSettings(then, now map[string]string) (differences []string) {
 		}
 		return "not set"
 	}
-	names := maps.Clone(now)
+	names := maps.Collect(maps.All(now))
 	maps.Copy(names, then)
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if was, is := show(then, name), show(now, name); was != is {

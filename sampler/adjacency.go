@@ -157,7 +157,8 @@ func (l *layout) sortByNeighbor(places, neighbors []int32) {
 func (l *layout) runningWeights(running []int64) {
 	weights := arranged(l.g.Columns().Weight, l.order)
 	l.eachRow(l.groupOffsets, func(_ int, from, to int64) {
-		integerWeights(running[from:to], weights[from:to])
+		// All the bits there are, since a huge weight that is left out must not flatten the rest.
+		integerWeights(running[from:to], weights[from:to], 1<<62)
 		for entry := from + 1; entry < to; entry++ {
 			running[entry] += running[entry-1]
 		}

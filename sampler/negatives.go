@@ -77,7 +77,8 @@ const (
 	// graphs and bipartite graphs need no option.
 	SelfLoops
 	// Mask gives Missing in the places for which too few negatives exist, and counts
-	// them, instead of returning a TooFewError. It is the default in knowledge graphs.
+	// them, instead of returning a TooFewError. It is the default in knowledge graphs, and
+	// for validation and test edges (Scope.Half).
 	Mask
 	// LogProbs adds each negative's log-probability to a batch.
 	LogProbs
@@ -86,7 +87,7 @@ const (
 	Heads
 	// Tails replaces the target of each positive, which is the default in other graphs.
 	Tails
-	// Strict undoes a knowledge graph's default of Mask.
+	// Strict undoes a default of Mask.
 	Strict
 )
 
@@ -246,7 +247,7 @@ func (p *part) call(options string) string {
 }
 
 // settled checks n, and spells out the defaults that depend on the graph.
-func (n Negatives) settled(g *graph.Graph) (Negatives, error) {
+func (n Negatives) settled(g *graph.Graph, heldOut bool) (Negatives, error) {
 	const mostParts = 100 // an origin has 8 bits
 	parts, bipartite := slices.Concat(n.own, n.shared), g.Kind() == graph.Bipartite
 	for _, p := range parts {
@@ -267,13 +268,13 @@ func (n Negatives) settled(g *graph.Graph) (Negatives, error) {
 	case n.Has(Mask) && n.Has(Strict):
 		return n, errors.New("the options Mask and Strict contradict each other")
 	}
+	if (heldOut || g.Relations() > 0) && !n.Has(Strict) {
+		n.options |= Mask
+	}
 	if g.Relations() == 0 {
 		return n, nil
 	}
-	if n.options |= SelfLoops; !n.Has(Strict) {
-		n.options |= Mask
-	}
-	if !bipartite && !n.Has(Heads|Tails) {
+	if n.options |= SelfLoops; !bipartite && !n.Has(Heads|Tails) {
 		n.options |= Heads | Tails
 	}
 	return n, nil

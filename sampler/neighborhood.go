@@ -34,7 +34,7 @@ type Neighborhood struct {
 	Time    Time
 
 	// Over has the edges to follow, which must be training edges. It is nil for the loader's own
-	// graph. Set is the position in Over.Sets of the set that the positives are from, or are held
+	// graph, or the training part of its split. Set is the position in Over.Sets of the set that the positives are from, or are held
 	// out of.
 	Over *graph.Network
 	Set  int
@@ -63,7 +63,7 @@ type Time uint8
 
 // The choices of Time.
 const (
-	// AsSplit is Temporal after a split by time (see graph.Graph.AsPartByTime) and for seeds
+	// AsSplit is Temporal after a split by time (see graph.Split) and for seeds
 	// with times, and otherwise Static.
 	AsSplit Time = iota
 	Temporal

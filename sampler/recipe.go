@@ -33,8 +33,16 @@ func NewRecipe(resident *op.Resident, known, positives *graph.Graph, negatives N
 	if known == nil {
 		return nil, errors.New("the graph is nil")
 	}
+	defer func() {
+		if tooFew, ok := errors.AsType[*TooFewError](err); ok {
+			tooFew.Halved = options.Scope.Half > 0
+		}
+	}()
+	if split := known.Split(); positives == nil {
+		known, options.Scope = cmp.Or(split.Known, known), options.Scope.Within(split)
+	}
 	r = &Recipe{seed: options.Seed, bipartite: known.Kind() == graph.Bipartite, relations: known.Relations() > 0}
-	if r.negatives, err = negatives.settled(known); err != nil {
+	if r.negatives, err = negatives.settled(known, options.Scope.Half != 0); err != nil {
 		return nil, err
 	}
 	triples, err := r.makeSpace(known, positives, options.Scope)

@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,12 +12,13 @@ import (
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
 
-// Scope narrows the pairs that negatives come from. The zero value is every pair.
+// Scope narrows the pairs that negatives come from. What it leaves zero comes from the graph's
+// graph.Split, and without one is every pair.
 type Scope struct {
 	// Candidates lists, in ascending order, the only nodes that may be drawn: one list, or for
 	// a bipartite graph the sources and then the targets. It is nil for all nodes.
 	Candidates [][]int32
-	// Half is 0 for all pairs, or 1 or 2 for one of two fixed halves of them. A pair
+	// Half is BothHalves for all pairs, or 1 or 2 for one of two fixed halves of them. A pair
 	// and its mirror are in the same half whatever the seed, so validation negatives
 	// from one half are never test negatives from the other.
 	Half int
@@ -25,11 +27,22 @@ type Scope struct {
 	Types []int32
 }
 
-func (s Scope) whole() bool { return s.Candidates == nil && s.Half == 0 && s.Types == nil }
+// BothHalves is the Scope.Half that lets validation and test negatives overlap.
+const BothHalves = -1
+
+// Within returns the scope with the defaults of a graph's split.
+func (s Scope) Within(split graph.Split) Scope {
+	if s.Half = cmp.Or(s.Half, split.Half); s.Candidates == nil {
+		s.Candidates = split.Candidates
+	}
+	return s
+}
+
+func (s Scope) whole() bool { return s.Candidates == nil && s.Half <= 0 && s.Types == nil }
 
 func (s Scope) validate(g *graph.Graph) error {
-	if s.Half < 0 || s.Half > 2 {
-		return fmt.Errorf("the setting Half is %d, and must be 0, 1 or 2", s.Half)
+	if s.Half < BothHalves || s.Half > 2 {
+		return fmt.Errorf("the setting Half is %d, and must be 1, 2 or BothHalves", s.Half)
 	}
 	if s.Types != nil && (g.Kind() == graph.Bipartite || len(s.Types) == 0 || s.Types[0] != 0 ||
 		!slices.IsSorted(s.Types) || int(slices.Max(s.Types)) > g.Sources()) {
@@ -84,7 +97,7 @@ func (s Scope) members(side, count int) []bool {
 // colour sorts nodes into two classes of equal size. Half 1 is the pairs within a
 // class and half 2 the pairs across.
 func (s Scope) colour(node int32) int32 {
-	if s.Half == 0 {
+	if s.Half <= 0 {
 		return 0
 	}
 	return int32((rng.Mix(uint64(node>>1)+1) ^ uint64(node)) & 1)

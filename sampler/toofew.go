@@ -17,6 +17,8 @@ type TooFewError struct {
 	Have, Want int64
 	// Weighted says that Have leaves out the nodes of weight 0.
 	Weighted bool
+	// Halved says that Have counts only one half of the pairs; see Scope.Half.
+	Halved bool
 	// Others counts the further nodes that lack them too.
 	Others int
 }
@@ -30,6 +32,9 @@ func (e *TooFewError) Error() string {
 		message += fmt.Sprint(" for node ", e.Node)
 	} else if e.Node != Missing {
 		message += " for node " + e.Label
+	}
+	if e.Halved {
+		message += " in this part's half of the pairs (sampler.BothHalves, --both-halves)"
 	}
 	if e.Others > 0 {
 		message += fmt.Sprintf(" (too few for %d more nodes also)", e.Others)

@@ -78,10 +78,10 @@ func portablePow(base, power float64) float64 {
 	return result
 }
 
-// integerWeights scales weights to integers whose mean is just below bucketMass. A weight above 0
+// integerWeights scales weights to integers whose sum is just below total. A weight above 0
 // stays above 0, and the margin pays for that and for rounding.
-func integerWeights[F float32 | float64](masses []int64, weights []F) {
-	const margin = 1 << 11
+func integerWeights[F float32 | float64](masses []int64, weights []F, total float64) {
+	const margin = 1.0 / (1 << 20)
 	var largest, sum float64
 	for _, weight := range weights {
 		largest = max(largest, float64(weight))
@@ -91,7 +91,7 @@ func integerWeights[F float32 | float64](masses []int64, weights []F) {
 	}
 	for i, weight := range weights {
 		if masses[i] = 0; weight > 0 {
-			masses[i] = max(1, int64(float64(weight)/largest/sum*float64(len(weights))*(bucketMass-margin)))
+			masses[i] = max(1, int64(float64(weight)/largest/sum*total*(1-margin)))
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (s *space) weigh(nodeWeights []float64) slotWeights {
 	w := slotWeights{make([]op.Bucket, slots), make([]int64, slots+1), make([]int64, slots+1)}
 	for pool, to := range s.pools[1:] {
 		from := s.pools[pool]
-		integerWeights(masses[from:to], weights[from:to])
+		integerWeights(masses[from:to], weights[from:to], float64(to-from)*bucketMass)
 		for at := from; at < to; at++ {
 			w.before[at+1], w.drawable[at+1] = w.before[at]+masses[at], w.drawable[at]+min(1, masses[at])
 		}

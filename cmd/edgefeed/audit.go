@@ -27,10 +27,10 @@ type audit struct {
 func newAudit(g *graph.Graph, config loader.Config) *audit {
 	_, stored := g.CSR()
 	return &audit{
-		graph: g, known: cmp.Or(config.Known, g), config: config, visited: make([]bool, len(stored)),
+		graph: g, known: cmp.Or(g.Split().Known, g), config: config, visited: make([]bool, len(stored)),
 		mayRepeat: config.Negatives.Has(sampler.Replace),
 		mayLoop:   config.Negatives.Has(sampler.SelfLoops) || g.Kind() == graph.Bipartite || g.Relations() > 0,
-		mayMask:   config.Negatives.Has(sampler.Mask) || g.Relations() > 0,
+		mayMask:   config.Negatives.Has(sampler.Mask) || g.Relations() > 0 || g.Split().Half != 0,
 	}
 }
 

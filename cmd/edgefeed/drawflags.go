@@ -12,10 +12,10 @@ import (
 
 // drawFlags are the flags of every command that draws negatives from SRC.
 type drawFlags struct {
-	source                   sourceFlags
-	compute                  computeFlags
-	seed                     uint64
-	replace, selfLoops, mask bool
+	source                               sourceFlags
+	compute                              computeFlags
+	seed                                 uint64
+	replace, selfLoops, mask, bothHalves bool
 }
 
 func (d *drawFlags) register(cmd *cobra.Command, defaultPart datasets.Part) {
@@ -26,7 +26,8 @@ func (d *drawFlags) register(cmd *cobra.Command, defaultPart datasets.Part) {
 	flags.Uint64Var(&d.seed, "seed", 0, "decides every random choice")
 	flags.BoolVar(&d.replace, "replace", false, "let negatives repeat")
 	flags.BoolVar(&d.selfLoops, "self-loops", false, "let a node be its own negative")
-	flags.BoolVar(&d.mask, "mask", false, "where too few negatives exist, leave gaps instead of failing (default for triples, and for --part valid and test)")
+	flags.BoolVar(&d.bothHalves, "both-halves", false, "let --part valid and test draw from all pairs, not each from a half of its own")
+	flags.BoolVar(&d.mask, "mask", false, "where too few negatives exist, leave gaps instead of failing (default for batches of triples, and for --part valid and test)")
 }
 
 // input is a data set and the device that will work on it.
@@ -62,26 +63,27 @@ func (in *input) close() {
 	in.closeDevice()
 }
 
-// options returns the flags as options of the negatives of a data set's part.
-func (d *drawFlags) options(cmd *cobra.Command, ds *datasets.Dataset) (options sampler.Option) {
+// options returns the flags as options of negatives.
+func (d *drawFlags) options(cmd *cobra.Command) (options sampler.Option) {
 	if d.replace {
 		options |= sampler.Replace
 	}
 	if d.selfLoops {
 		options |= sampler.SelfLoops
 	}
-	if heldOut := scopeOf(ds).Half != 0; d.mask || (heldOut && !cmd.Flags().Changed("mask")) {
+	if d.mask {
 		options |= sampler.Mask
-	} else if cmd.Flags().Changed("mask") && ds.Graph.Relations() > 0 {
+	} else if cmd.Flags().Changed("mask") {
 		options |= sampler.Strict
 	}
 	return options
 }
 
-// scopeOf keeps the negatives of the validation and test parts apart.
-func scopeOf(ds *datasets.Dataset) sampler.Scope {
-	halves := map[datasets.Part]int{datasets.Valid: 1, datasets.Test: 2}
-	return sampler.Scope{Candidates: ds.Candidates, Half: halves[ds.Part]}
+func (d *drawFlags) half() int {
+	if d.bothHalves {
+		return sampler.BothHalves
+	}
+	return 0
 }
 
 // withLabel makes an error about a node name it as the input did.

@@ -93,7 +93,7 @@ func (s *seedFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&s.nodeType, "seed-type", "", "the `NAME` of the seeds' node type (default: the sources')")
 	flags.StringVar(&s.classes, "seed-classes", "", "the `NAME` of a node table's classes; nodes without one are no seeds")
 	flags.StringVar(&s.list, "seed-list", "", "a `FILE` with a seed's id on each line (default: every node)")
-	for _, kind := range append(mixableKinds, "global-negatives", "side", "log-probs", "chunk") {
+	for _, kind := range append(mixableKinds, "global-negatives", "side", "log-probs", "replace", "self-loops", "mask", "both-halves", "part") {
 		for _, own := range []string{"seed-nodes", "seed-type", "seed-classes", "seed-list"} {
 			cmd.MarkFlagsMutuallyExclusive(kind, own)
 		}

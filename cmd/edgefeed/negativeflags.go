@@ -40,7 +40,7 @@ func (n *negativeFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&n.logProbs, "log-probs", false, "give each negative's log-probability")
 	cmd.MarkFlagsRequiredTogether("weighted-negatives", "node-weights")
 	cmd.MarkFlagsRequiredTogether("list-negatives", "lists")
-	for _, kind := range mixableKinds {
+	for _, kind := range append(mixableKinds, "side", "log-probs") {
 		cmd.MarkFlagsMutuallyExclusive(kind, "global-negatives")
 	}
 }

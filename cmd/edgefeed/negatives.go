@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -32,9 +31,8 @@ a uniform sample too. If too few exist, the error says how many do.`,
 				return err
 			}
 			defer in.close()
-			known := cmp.Or(in.Known, in.Graph).WithoutRelations()
-			s, err := sampler.NewPairSampler(known, sampler.Global(count, flags.options(cmd, in.Dataset)), sampler.Options{
-				Seed: flags.seed, Scope: scopeOf(in.Dataset), Device: in.device, Workers: flags.compute.workers, Prefetch: 1,
+			s, err := sampler.NewPairSampler(in.Graph.WithoutRelations(), sampler.Global(count, flags.options(cmd)), sampler.Options{
+				Seed: flags.seed, Scope: sampler.Scope{Half: flags.half()}, Device: in.device, Workers: flags.compute.workers, Prefetch: 1,
 			})
 			if err != nil {
 				return err
@@ -43,6 +41,9 @@ a uniform sample too. If too few exist, the error says how many do.`,
 			pairs, err := s.Draw(cmd.Context(), 0)
 			if err != nil {
 				return err
+			}
+			if pairs.Missing > 0 && in.Graph.Split().Half != 0 && !flags.bothHalves {
+				fmt.Fprintln(cmd.ErrOrStderr(), "edgefeed: this part draws from its own half of the pairs; --both-halves gives it all of them")
 			}
 			return printPairs(cmd, in.Dataset, pairs)
 		},

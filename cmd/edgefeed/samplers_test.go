@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,6 +86,26 @@ func TestAStoreSplitByTimeGivesTemporalHopsOverTrainingEdges(t *testing.T) {
 	}
 }
 
+func TestAnUnsplitReverseSetDoesNotGiveHeldOutEdgesAway(t *testing.T) {
+	t.Chdir(filepath.Dir(writeFile(t, "shop.toml", `edges = [
+{name = "buys", source = "user", target = "item", train = "train.csv", valid = "valid.csv", test = "test.csv"},
+{name = "bought-by", source = "item", target = "user", path = "all.csv"}]`)))
+	for name, rows := range map[string]string{
+		"train.csv": "ann,tea\nbob,jam\n", "valid.csv": "ann,jam\n", "test.csv": "bob,tea\n", "all.csv": "tea,ann\njam,bob\njam,ann\ntea,bob\noil,ann\n",
+	} {
+		if err := os.WriteFile(name, []byte("source,target\n"+rows), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var followed []string
+	for _, b := range sampled(t, "shop.toml", "--batch 1 --negatives 0 --fanout all") {
+		followed = append(followed, b.Hops[0].Neighbor...)
+	}
+	if !slices.Equal(followed, []string{"oil"}) {
+		t.Errorf("the hops reach %v", followed)
+	}
+}
+
 func TestListsOfCandidatesAndOfSeedsAreReadByLabel(t *testing.T) {
 	ratings := writeFile(t, "ratings.csv", "user,item\nann,tea\nbob,jam\ncy,oil\ncy,rye\n")
 	lists := writeFile(t, "lists.csv", "\ufeffMy candidates;\r\nTarget;Source\r\nrye;ann\r\ntea;ann\r\n")
@@ -122,6 +143,7 @@ func TestBadSamplerFlagsAreExplained(t *testing.T) {
 	ring := ringFile(t, 10)
 	for flags, phrase := range map[string]string{
 		"--fanout 5,x": `"x" is neither`, "--side left": "tail, head or either", "--in-batch --global-negatives 2": "in-batch",
+		"--edge-ids": "needs --fanout", "--degree-power 1": "needs --degree-negatives",
 		"--list-negatives 2": "lists", "--seed-nodes --negatives 2": "seed-nodes", "--fanout 1 --relation-fanout 3": "like cites=5,0",
 	} {
 		edgefeed(t, append([]string{"sample", ring}, strings.Fields(flags)...)...).fails(t, 2, phrase)

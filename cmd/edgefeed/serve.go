@@ -74,7 +74,7 @@ func (s *serveFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.validate(), s.configureFeed(cmd)); err != nil {
+	if err := cmp.Or(s.validate(cmd), s.configureFeed(cmd)); err != nil {
 		return err
 	}
 	if s.feed.Logger, err = s.logger(cmd); err != nil {

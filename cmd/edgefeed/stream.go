@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +43,19 @@ func (s *streamFlags) register(cmd *cobra.Command) {
 	s.seeds.register(cmd)
 }
 
-func (s *streamFlags) validate() error {
+// needs has the flags that mean nothing without one of some others.
+var needs = map[string][]string{
+	"degree-power": {"degree-negatives"}, "shared-power": {"shared-negatives"}, "chunk": {"shared-negatives", "in-batch"},
+	"relation-fanout": {"fanout"}, "direction": {"fanout"}, "weighted-hops": {"fanout"}, "replace-neighbors": {"fanout"},
+	"edge-ids": {"fanout"}, "hop-time": {"fanout"},
+}
+
+func (s *streamFlags) validate(cmd *cobra.Command) error {
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		if changed := cmd.Flags().Changed; changed(name) && !slices.ContainsFunc(needs[name], changed) {
+			return usagef("--%s needs --%s", name, strings.Join(needs[name], " or --"))
+		}
+	}
 	if err := atLeast(1, map[string]int64{"--batch": int64(s.batch), "--world": int64(s.world)}); err != nil {
 		return err
 	}
@@ -67,7 +82,7 @@ type stream struct {
 
 // open starts from the data set at path, or from generate's if there is no path.
 func (s *streamFlags) open(cmd *cobra.Command, path string, generate func() (*datasets.Dataset, error)) (*stream, error) {
-	if err := s.validate(); err != nil {
+	if err := s.validate(cmd); err != nil {
 		return nil, err
 	}
 	opened := &stream{tables: &s.tables.tableFlags}
@@ -131,11 +146,10 @@ func (s *streamFlags) openGraph(cmd *cobra.Command, opened *stream) (err error) 
 		opened.loader, err = loader.NewSeeds(nil, seeds, *config)
 		return err
 	}
-	if config.Negatives, err = s.negatives.negatives(cmd, ds, &s.source.layoutFlags, s.options(cmd, ds)); err != nil {
+	if config.Negatives, err = s.negatives.negatives(cmd, ds, &s.source.layoutFlags, s.options(cmd)); err != nil {
 		return err
 	}
-	scope := scopeOf(ds)
-	config.Known, config.Candidates, config.Half = ds.Known, scope.Candidates, scope.Half
+	config.Half = s.half()
 	opened.loader, err = loader.New(ds.Graph, *config)
 	return err
 }
