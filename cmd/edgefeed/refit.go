@@ -175,6 +175,10 @@ func (f *refitFlags) addRows(cmd *cobra.Command, refitter *refit.Refitter, model
 	if err != nil {
 		return err
 	}
+	if !model.Named() && table.HasHeader() {
+		fmt.Fprintf(cmd.ErrOrStderr(), "edgefeed: note: the model's features have no names, so they are taken in order, from %q to %q\n",
+			table.fields[roles.features[0]].Name, table.fields[len(table.fields)-1].Name)
+	}
 	var some refit.Rows
 	matched := map[int]bool{}
 	err = table.each(cmd, func(chunk *rows.Chunk) error {

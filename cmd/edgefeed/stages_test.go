@@ -148,7 +148,7 @@ func TestAFailedRefitNamesTheCauseAndWritesNothing(t *testing.T) {
 	if left := st.Must(os.ReadDir(filepath.Dir(out))); len(left) > 0 {
 		t.Errorf("%v was left behind", left)
 	}
-	try(unnamed, rows, "--ignore", "w").fails(t, 0)
+	try(unnamed, rows, "--ignore", "w").fails(t, 0, `in order, from "age" to "home_town"`)
 }
 
 // With "write" it saves each case's input, and otherwise checks its output.

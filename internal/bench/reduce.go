@@ -54,9 +54,10 @@ func prepareReduce(env *Env, src reduce.Tensor, spec reduce.Spec) (*Workload, er
 	for _, size := range src.Shape {
 		elements *= size
 	}
-	// Reducing along no axes converts.
-	src, err := reduce.Reduce(reduce.Of(randomFloats(env, elements), src.Shape...), reduce.Spec{Out: src.Type})
-	if err != nil {
+	var err error
+	if floats := reduce.Of(randomFloats(env, elements), src.Shape...); src.Type == reduce.Float32 {
+		src = floats
+	} else if src, err = reduce.Reduce(floats, reduce.Spec{Out: src.Type}); err != nil { // along no axes, this converts
 		return nil, err
 	}
 	outType, outShape, err := spec.Result(src.Type, src.Shape)

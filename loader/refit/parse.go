@@ -16,7 +16,7 @@ import (
 	"github.com/edgefeed/edgefeed/internal/op"
 )
 
-var errCutShort = errors.New("the model is cut short; save or copy it again")
+var errCutShort = errors.New("the model is cut short or altered; save or copy it again")
 
 // ReadModel reads the text that LightGBM's save_model writes. It refuses linear trees and
 // random forests, whose leaves are not terms of a sum.
