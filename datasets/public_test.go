@@ -10,6 +10,14 @@ import (
 
 // The figures here were counted from the files by other programs.
 
+func publicPath(t *testing.T, name string) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("the public data sets take minutes under the race detector")
+	}
+	return shareddata.Path(t, name)
+}
+
 func TestPublicGraphs(t *testing.T) {
 	for _, c := range []struct {
 		file, kind                string
@@ -29,7 +37,7 @@ func TestPublicGraphs(t *testing.T) {
 		{"ogbg-molbace", "directed", 51577, 55768, 0, 55768, 4, ""},
 	} {
 		t.Run(c.file, func(t *testing.T) {
-			path := shareddata.Path(t, c.file)
+			path := publicPath(t, c.file)
 			g := open(t, path, Options{}).Graph
 			wantEqual(t, "kind, nodes, edges, loops", []any{g.Kind(), g.Sources(), g.Edges(), g.SelfLoops()}, []any{c.kind, c.nodes, c.rows, c.loops})
 
@@ -68,7 +76,7 @@ func maxDegrees(t *testing.T, path string, opt Options) string {
 }
 
 func TestPublicGraphsInDetail(t *testing.T) {
-	at := func(name string) string { return shareddata.Path(t, name) }
+	at := func(name string) string { return publicPath(t, name) }
 	wantEqual(t, "Cora's ids", labelRange(open(t, at("cora/cora.cites"), Options{}).Labels[0]), "35..1155073")
 	wantEqual(t, "GrQc's ids", labelRange(open(t, at("snap/ca-GrQc.txt"), Options{}).Labels[0]), "13..26196")
 	wantEqual(t, "Gnutella's ids", labelRange(open(t, at("snap/p2p-Gnutella25.txt.gz"), Options{}).Labels[0]), "0..22686")
@@ -89,7 +97,7 @@ func TestPublicGraphsInDetail(t *testing.T) {
 }
 
 func TestMovieLens(t *testing.T) {
-	ratings := shareddata.Path(t, "ml-latest-small/ratings.csv")
+	ratings := publicPath(t, "ml-latest-small/ratings.csv")
 	_, err := Open(ratings, Options{})
 	wantError(t, err, "userId", "movieId", "--bipartite", "--directed")
 
@@ -105,7 +113,7 @@ func TestMovieLens(t *testing.T) {
 	wantEqual(t, "ids in both sets", 610+9724-open(t, ratings, Options{Directed: true}).Graph.Sources(), 523)
 
 	ds = open(t, ratings, Options{Bipartite: true, NodeTables: []NodeTable{
-		{Path: shareddata.Path(t, "ml-latest-small/movies.csv"), Type: "target", ID: "movieId", Bags: []BagColumns{{Column: "genres"}}},
+		{Path: publicPath(t, "ml-latest-small/movies.csv"), Type: "target", ID: "movieId", Bags: []BagColumns{{Column: "genres"}}},
 	}})
 	genres := ds.NodeTypes[1].Bags[0]
 	none, _ := genres.Vocabulary.Find("(no genres listed)")
@@ -128,8 +136,8 @@ func bagOf(t NodeType, bags Bags, label string) (words []string) {
 }
 
 func TestCoraContent(t *testing.T) {
-	ds := open(t, shareddata.Path(t, "cora/cora.cites"), Options{NodeTables: []NodeTable{{
-		Path: shareddata.Path(t, "cora/cora.content.gz"), ID: "0", Features: []string{"1..1433"}, Classes: []string{"1434"},
+	ds := open(t, publicPath(t, "cora/cora.cites"), Options{NodeTables: []NodeTable{{
+		Path: publicPath(t, "cora/cora.content.gz"), ID: "0", Features: []string{"1..1433"}, Classes: []string{"1434"},
 		Bags: []BagColumns{{Name: "words", Indicators: []string{"1..1433"}}},
 	}}})
 	papers := ds.NodeTypes[0]
@@ -158,7 +166,7 @@ func TestKnowledgeGraphs(t *testing.T) {
 		{"umls", []int{5216, 652, 661}, 135, 135, 46, []int{0, 0, 0}, 0, 306, "cell_or_molecular_dysfunction"},
 	} {
 		t.Run(c.folder, func(t *testing.T) {
-			path := shareddata.Path(t, c.folder)
+			path := publicPath(t, c.folder)
 			ds := open(t, path, Options{})
 			degrees := make([]int, ds.Graph.Sources())
 			for e := range eachEntry(ds.Graph) {

@@ -71,6 +71,9 @@ func TestSplitsByShare(t *testing.T) {
 	sampleKeys = 64
 	path := writeLines(t, randomEdges(1, 90, 6000))
 	for name, opt := range graphKinds {
+		if testing.Short() && name != "directed" {
+			continue
+		}
 		for _, method := range []SplitMethod{Random, ByTime} {
 			t.Run(name+" "+method.String(), func(t *testing.T) {
 				opt.Split = Split{Method: method, Train: 0.7, Valid: 0.1, Test: 0.2}
@@ -126,6 +129,9 @@ func TestRandomSplitFollowsTheSeedAndNotTheOrder(t *testing.T) {
 		t.Error("the order of the rows matters, or the seed does not")
 	}
 
+	if testing.Short() {
+		return
+	}
 	// Each of ten edges should be the one held out in a tenth of 1,000 splits.
 	path, held := writeFile(t, "e.csv", "0,1\n0,2\n0,3\n1,2\n1,3\n2,3\n4,0\n4,1\n4,2\n4,3\n"), map[string]float64{}
 	for seed := range uint64(1000) {

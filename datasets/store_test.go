@@ -39,6 +39,9 @@ func TestSpillingChangesNothing(t *testing.T) {
 	}
 	for name, opt := range graphKinds {
 		for source, path := range sources {
+			if testing.Short() && (name != "undirected triples" || source != "one file") {
+				continue
+			}
 			t.Run(name+", "+source, func(t *testing.T) {
 				if source == "one file" {
 					opt.Split = Split{Method: ByTime, Train: 0.8, Valid: 0.1, Test: 0.1}
@@ -107,6 +110,9 @@ func everything(store string) (string, error) {
 var shopSplit = Options{Split: Split{Method: ByTime, Train: 0.5, Valid: 0.25, Test: 0.25}}
 
 func TestDamageIsAnError(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it opens the store hundreds of times")
+	}
 	source := writeFiles(t, shopFiles...)
 	store, _ := importTo(t, source, shopSplit)
 	random := rand.New(rand.NewPCG(1, 1))
