@@ -90,6 +90,7 @@ CPU_ROWS = [
     Row("pooled/1x8192x32x128", torch_cpu("embedding_bag sum"), 1.25),
     Row("pooled/1x8192x32x128", streaming_read(bag_bytes(8192, 32, 128)), 0.85),
     Row("pooled/1x8192x32x128/max", torch_cpu("embedding_bag max"), None),
+    Row("pooled/1x8192x32x128/max", Peer("our sum", "edgefeed", "", "pooled/1x8192x32x128"), 1),
     Row("sanitize/26x65536x1", streaming_read(bag_bytes(26 * 65536, 1)), 0.85),
     Row("sanitize/26x65536x20", streaming_read(bag_bytes(26 * 65536, 20)), 0.85),
     Row("sketch/2000000x32/bin", Peer("XGBoost", "trees", "sketch", "xgboost sketch + binning"), 8),

@@ -98,7 +98,7 @@ func TestPool(t *testing.T) {
 	weighted.weights, weighted.narrow, long.hugeBag, long.bags = true, true, 3*op.PoolChunk-7, 5
 	cases := map[string]params{
 		"weighted":             {jaggedParams: weighted, widths: some},
-		"special values":       {jaggedParams: weighted, widths: []int{44}, special: true},
+		"special values":       {jaggedParams: weighted, widths: []int{172}, special: true},
 		"long bags":            {jaggedParams: long, widths: some},
 		"long special bags":    {jaggedParams: long, widths: []int{12}, special: true},
 		"about a chunk":        {jaggedParams: jaggedParams{features: 6, bags: 3, maxBag: 2, hugeBag: op.PoolChunk - 2, weights: true}, widths: some},
@@ -112,7 +112,7 @@ func TestPool(t *testing.T) {
 		"unpooled":             {jaggedParams: weighted, widths: some, unpooled: true},
 		"unpooled and special": {jaggedParams: short, widths: []int{12}, special: true, unpooled: true},
 	}
-	for _, width := range []int{1, 4, 9, 16, 40, 64, 128, 260} {
+	for _, width := range []int{1, 4, 9, 16, 40, 64, 128, 251, 260} {
 		cases[fmt.Sprint("width ", width)] = params{jaggedParams: short, widths: []int{width}}
 	}
 	eachCase(t, cases, func(b *bench, c params) {

@@ -147,204 +147,368 @@ next:
 // func poolFloat32SumAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolFloat32SumAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip16:
+	LEAQ         128(R8), R9
+	CMPQ         R9, CX
+	JG           strip16done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	VMOVUPS      Y0, Y8
+	VMOVUPS      Y0, Y9
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y0, Y11
+	VMOVUPS      Y0, Y12
+	VMOVUPS      Y0, Y13
+	VMOVUPS      Y0, Y14
+	VMOVUPS      Y0, Y15
+	MOVQ         SI, R9
+	JMP          strip16test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip16term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 64(R10)(R8*4)
+	PREFETCHT0 128(R10)(R8*4)
+	PREFETCHT0 192(R10)(R8*4)
+	PREFETCHT0 256(R10)(R8*4)
+	PREFETCHT0 320(R10)(R8*4)
+	PREFETCHT0 384(R10)(R8*4)
+	PREFETCHT0 448(R10)(R8*4)
+	PREFETCHT0 511(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VADDPS     (R11)(R8*4), Y0, Y0
+	VADDPS     32(R11)(R8*4), Y1, Y1
+	VADDPS     64(R11)(R8*4), Y2, Y2
+	VADDPS     96(R11)(R8*4), Y3, Y3
+	VADDPS     128(R11)(R8*4), Y4, Y4
+	VADDPS     160(R11)(R8*4), Y5, Y5
+	VADDPS     192(R11)(R8*4), Y6, Y6
+	VADDPS     224(R11)(R8*4), Y7, Y7
+	VADDPS     256(R11)(R8*4), Y8, Y8
+	VADDPS     288(R11)(R8*4), Y9, Y9
+	VADDPS     320(R11)(R8*4), Y10, Y10
+	VADDPS     352(R11)(R8*4), Y11, Y11
+	VADDPS     384(R11)(R8*4), Y12, Y12
+	VADDPS     416(R11)(R8*4), Y13, Y13
+	VADDPS     448(R11)(R8*4), Y14, Y14
+	VADDPS     480(R11)(R8*4), Y15, Y15
+	INCQ       R9
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip16test:
+	CMPQ    R9, DI
+	JLT     strip16term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	VMOVUPS Y8, 256(AX)(R8*4)
+	VMOVUPS Y9, 288(AX)(R8*4)
+	VMOVUPS Y10, 320(AX)(R8*4)
+	VMOVUPS Y11, 352(AX)(R8*4)
+	VMOVUPS Y12, 384(AX)(R8*4)
+	VMOVUPS Y13, 416(AX)(R8*4)
+	VMOVUPS Y14, 448(AX)(R8*4)
+	VMOVUPS Y15, 480(AX)(R8*4)
+	ADDQ    $0x00000080, R8
+	JMP     strip16
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip16done:
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip8term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 64(R10)(R8*4)
+	PREFETCHT0 128(R10)(R8*4)
+	PREFETCHT0 192(R10)(R8*4)
+	PREFETCHT0 255(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VADDPS     (R11)(R8*4), Y0, Y0
+	VADDPS     32(R11)(R8*4), Y1, Y1
+	VADDPS     64(R11)(R8*4), Y2, Y2
+	VADDPS     96(R11)(R8*4), Y3, Y3
+	VADDPS     128(R11)(R8*4), Y4, Y4
+	VADDPS     160(R11)(R8*4), Y5, Y5
+	VADDPS     192(R11)(R8*4), Y6, Y6
+	VADDPS     224(R11)(R8*4), Y7, Y7
+	INCQ       R9
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
 
-prefetch:
-	PREFETCHT0 (R9)
-	ADDQ       $0x40, R9
-	CMPQ       R9, R10
-	JLS        prefetch
-	MOVQ       rows+48(FP), R9
-	MOVQ       (R9)(DI*8), R9
-	LEAQ       (DX)(R9*1), R10
-	TESTQ      R9, R9
-	CMOVQMI    zeros+32(FP), R10
-	XORQ       R9, R9
-	LEAQ       -32(CX), R11
-	JMP        add4test
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
 
-add4:
-	VMOVUPS (R10)(R9*4), Y3
-	VADDPS  (AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS 32(R10)(R9*4), Y3
-	VADDPS  32(AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS 64(R10)(R9*4), Y3
-	VADDPS  64(AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS 96(R10)(R9*4), Y3
-	VADDPS  96(AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip4term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 64(R10)(R8*4)
+	PREFETCHT0 127(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VADDPS     (R11)(R8*4), Y0, Y0
+	VADDPS     32(R11)(R8*4), Y1, Y1
+	VADDPS     64(R11)(R8*4), Y2, Y2
+	VADDPS     96(R11)(R8*4), Y3, Y3
+	INCQ       R9
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
 
-add1:
-	VMOVUPS (R10)(R9*4), Y3
-	VADDPS  (AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	CMPB mean+88(FP), $0x00
-	JEQ  finish
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  divide4test
+strip2term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 63(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VADDPS     (R11)(R8*4), Y0, Y0
+	VADDPS     32(R11)(R8*4), Y1, Y1
+	INCQ       R9
+
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
+
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
+
+strip1term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 31(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VADDPS     (R11)(R8*4), Y0, Y0
+	INCQ       R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
+	VBROADCASTSS X1, Y1
+	CMPB         mean+88(FP), $0x00
+	JEQ          finish
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          divide4test
 
 divide4:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 divide4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  divide4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  divide1test
 
 divide1:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 divide1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  divide1
 	JMP  done
 
 finish:
-	XORQ R8, R8
-	LEAQ -32(CX), R9
+	XORQ SI, SI
+	LEAQ -32(CX), R8
 	JMP  finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -353,162 +517,391 @@ done:
 // func poolFloat32WeightedAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolFloat32WeightedAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip16:
+	LEAQ         128(R8), R9
+	CMPQ         R9, CX
+	JG           strip16done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	VMOVUPS      Y0, Y8
+	VMOVUPS      Y0, Y9
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y0, Y11
+	VMOVUPS      Y0, Y12
+	VMOVUPS      Y0, Y13
+	VMOVUPS      Y0, 448(AX)(R8*4)
+	VMOVUPS      Y0, 480(AX)(R8*4)
+	MOVQ         SI, R9
+	JMP          strip16test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip16term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*4)
+	PREFETCHT0   64(R10)(R8*4)
+	PREFETCHT0   128(R10)(R8*4)
+	PREFETCHT0   192(R10)(R8*4)
+	PREFETCHT0   256(R10)(R8*4)
+	PREFETCHT0   320(R10)(R8*4)
+	PREFETCHT0   384(R10)(R8*4)
+	PREFETCHT0   448(R10)(R8*4)
+	PREFETCHT0   511(R10)(R8*4)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y14
+	VMOVUPS      (R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y0, Y15, Y0
+	VMOVUPS      32(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y1, Y15, Y1
+	VMOVUPS      64(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y2, Y15, Y2
+	VMOVUPS      96(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y3, Y15, Y3
+	VMOVUPS      128(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y4, Y15, Y4
+	VMOVUPS      160(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y5, Y15, Y5
+	VMOVUPS      192(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y6, Y15, Y6
+	VMOVUPS      224(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y7, Y15, Y7
+	VMOVUPS      256(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y8, Y15, Y8
+	VMOVUPS      288(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y9, Y15, Y9
+	VMOVUPS      320(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y10, Y15, Y10
+	VMOVUPS      352(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y11, Y15, Y11
+	VMOVUPS      384(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y12, Y15, Y12
+	VMOVUPS      416(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       Y13, Y15, Y13
+	VMOVUPS      448(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       448(AX)(R8*4), Y15, Y15
+	VMOVUPS      Y15, 448(AX)(R8*4)
+	VMOVUPS      480(R11)(R8*4), Y15
+	VMULPS       Y14, Y15, Y15
+	VADDPS       480(AX)(R8*4), Y15, Y15
+	VMOVUPS      Y15, 480(AX)(R8*4)
+	INCQ         R9
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip16test:
+	CMPQ    R9, DI
+	JLT     strip16term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	VMOVUPS Y8, 256(AX)(R8*4)
+	VMOVUPS Y9, 288(AX)(R8*4)
+	VMOVUPS Y10, 320(AX)(R8*4)
+	VMOVUPS Y11, 352(AX)(R8*4)
+	VMOVUPS Y12, 384(AX)(R8*4)
+	VMOVUPS Y13, 416(AX)(R8*4)
+	ADDQ    $0x00000080, R8
+	JMP     strip16
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip16done:
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip8term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*4)
+	PREFETCHT0   64(R10)(R8*4)
+	PREFETCHT0   128(R10)(R8*4)
+	PREFETCHT0   192(R10)(R8*4)
+	PREFETCHT0   255(R10)(R8*4)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y8
+	VMOVUPS      (R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y0, Y9, Y0
+	VMOVUPS      32(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y1, Y9, Y1
+	VMOVUPS      64(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y2, Y9, Y2
+	VMOVUPS      96(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y3, Y9, Y3
+	VMOVUPS      128(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y4, Y9, Y4
+	VMOVUPS      160(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y5, Y9, Y5
+	VMOVUPS      192(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y6, Y9, Y6
+	VMOVUPS      224(R11)(R8*4), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y7, Y9, Y7
+	INCQ         R9
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
 
-prefetch:
-	PREFETCHT0   (R9)
-	ADDQ         $0x40, R9
-	CMPQ         R9, R10
-	JLS          prefetch
-	MOVQ         rows+48(FP), R9
-	MOVQ         (R9)(DI*8), R9
-	LEAQ         (DX)(R9*1), R10
-	TESTQ        R9, R9
-	CMOVQMI      zeros+32(FP), R10
-	MOVQ         weights+64(FP), R9
-	VBROADCASTSS (R9)(DI*4), Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R11
-	JMP          add4test
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
 
-add4:
-	VMOVUPS (R10)(R9*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VADDPS  (AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS 32(R10)(R9*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VADDPS  32(AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS 64(R10)(R9*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VADDPS  64(AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS 96(R10)(R9*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VADDPS  96(AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip4term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*4)
+	PREFETCHT0   64(R10)(R8*4)
+	PREFETCHT0   127(R10)(R8*4)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y4
+	VMOVUPS      (R11)(R8*4), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      32(R11)(R8*4), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y1, Y5, Y1
+	VMOVUPS      64(R11)(R8*4), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      96(R11)(R8*4), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	INCQ         R9
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
 
-add1:
-	VMOVUPS (R10)(R9*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VADDPS  (AX)(R9*4), Y3, Y3
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+strip2term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*4)
+	PREFETCHT0   63(R10)(R8*4)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y2
+	VMOVUPS      (R11)(R8*4), Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      32(R11)(R8*4), Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y1, Y3, Y1
+	INCQ         R9
+
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
+
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
+
+strip1term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*4)
+	PREFETCHT0   31(R10)(R8*4)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y1
+	VMOVUPS      (R11)(R8*4), Y2
+	VMULPS       Y1, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	INCQ         R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
+	VBROADCASTSS X1, Y1
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -517,168 +910,427 @@ done:
 // func poolFloat32MaxAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolFloat32MaxAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	MOVL         $0xff800000, R8
-	VMOVD        R8, X2
-	VPBROADCASTD X2, Y2
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y2, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X1
+strip16:
+	LEAQ         128(R8), R9
+	CMPQ         R9, CX
+	JG           strip16done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	VMOVUPS      Y0, Y8
+	VMOVUPS      Y0, Y9
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y0, Y11
+	VMOVUPS      Y0, Y12
+	VMOVUPS      Y0, Y13
+	VMOVUPS      Y0, 448(AX)(R8*4)
+	VMOVUPS      Y0, 480(AX)(R8*4)
+	MOVQ         SI, R9
+	JMP          strip16test
+
+strip16term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 64(R10)(R8*4)
+	PREFETCHT0 128(R10)(R8*4)
+	PREFETCHT0 192(R10)(R8*4)
+	PREFETCHT0 256(R10)(R8*4)
+	PREFETCHT0 320(R10)(R8*4)
+	PREFETCHT0 384(R10)(R8*4)
+	PREFETCHT0 448(R10)(R8*4)
+	PREFETCHT0 511(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VMOVUPS    (R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y0, Y14, Y0
+	VORPS      Y15, Y0, Y0
+	VMOVUPS    32(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y1, Y14, Y1
+	VORPS      Y15, Y1, Y1
+	VMOVUPS    64(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y2, Y14, Y2
+	VORPS      Y15, Y2, Y2
+	VMOVUPS    96(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y3, Y14, Y3
+	VORPS      Y15, Y3, Y3
+	VMOVUPS    128(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y4, Y14, Y4
+	VORPS      Y15, Y4, Y4
+	VMOVUPS    160(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y5, Y14, Y5
+	VORPS      Y15, Y5, Y5
+	VMOVUPS    192(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y6, Y14, Y6
+	VORPS      Y15, Y6, Y6
+	VMOVUPS    224(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y7, Y14, Y7
+	VORPS      Y15, Y7, Y7
+	VMOVUPS    256(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y8, Y14, Y8
+	VORPS      Y15, Y8, Y8
+	VMOVUPS    288(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y9, Y14, Y9
+	VORPS      Y15, Y9, Y9
+	VMOVUPS    320(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y10, Y14, Y10
+	VORPS      Y15, Y10, Y10
+	VMOVUPS    352(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y11, Y14, Y11
+	VORPS      Y15, Y11, Y11
+	VMOVUPS    384(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y12, Y14, Y12
+	VORPS      Y15, Y12, Y12
+	VMOVUPS    416(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     Y13, Y14, Y13
+	VORPS      Y15, Y13, Y13
+	VMOVUPS    448(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     448(AX)(R8*4), Y14, Y14
+	VORPS      Y15, Y14, Y14
+	VMOVUPS    Y14, 448(AX)(R8*4)
+	VMOVUPS    480(R11)(R8*4), Y14
+	VCMPPS     $0x03, Y14, Y14, Y15
+	VMAXPS     480(AX)(R8*4), Y14, Y14
+	VORPS      Y15, Y14, Y14
+	VMOVUPS    Y14, 480(AX)(R8*4)
+	INCQ       R9
+
+strip16test:
+	CMPQ    R9, DI
+	JLT     strip16term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	VMOVUPS Y8, 256(AX)(R8*4)
+	VMOVUPS Y9, 288(AX)(R8*4)
+	VMOVUPS Y10, 320(AX)(R8*4)
+	VMOVUPS Y11, 352(AX)(R8*4)
+	VMOVUPS Y12, 384(AX)(R8*4)
+	VMOVUPS Y13, 416(AX)(R8*4)
+	ADDQ    $0x00000080, R8
+	JMP     strip16
+
+strip16done:
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
+
+strip8term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 64(R10)(R8*4)
+	PREFETCHT0 128(R10)(R8*4)
+	PREFETCHT0 192(R10)(R8*4)
+	PREFETCHT0 255(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VMOVUPS    (R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y0, Y8, Y0
+	VORPS      Y9, Y0, Y0
+	VMOVUPS    32(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y1, Y8, Y1
+	VORPS      Y9, Y1, Y1
+	VMOVUPS    64(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y2, Y8, Y2
+	VORPS      Y9, Y2, Y2
+	VMOVUPS    96(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y3, Y8, Y3
+	VORPS      Y9, Y3, Y3
+	VMOVUPS    128(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y4, Y8, Y4
+	VORPS      Y9, Y4, Y4
+	VMOVUPS    160(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y5, Y8, Y5
+	VORPS      Y9, Y5, Y5
+	VMOVUPS    192(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y6, Y8, Y6
+	VORPS      Y9, Y6, Y6
+	VMOVUPS    224(R11)(R8*4), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y7, Y8, Y7
+	VORPS      Y9, Y7, Y7
+	INCQ       R9
+
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
+
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
+
+strip4term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 64(R10)(R8*4)
+	PREFETCHT0 127(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VMOVUPS    (R11)(R8*4), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y0, Y4, Y0
+	VORPS      Y5, Y0, Y0
+	VMOVUPS    32(R11)(R8*4), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y1, Y4, Y1
+	VORPS      Y5, Y1, Y1
+	VMOVUPS    64(R11)(R8*4), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y2, Y4, Y2
+	VORPS      Y5, Y2, Y2
+	VMOVUPS    96(R11)(R8*4), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y3, Y4, Y3
+	VORPS      Y5, Y3, Y3
+	INCQ       R9
+
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
+
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
+
+strip2term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 63(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VMOVUPS    (R11)(R8*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    32(R11)(R8*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y1
+	VORPS      Y3, Y1, Y1
+	INCQ       R9
+
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
+
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
+
+strip1term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*4)
+	PREFETCHT0 31(R10)(R8*4)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VMOVUPS    (R11)(R8*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VORPS      Y2, Y0, Y0
+	INCQ       R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
 	VBROADCASTSS X1, Y1
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
-
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
-
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
-
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
-
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
-
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
-
-prefetch:
-	PREFETCHT0 (R9)
-	ADDQ       $0x40, R9
-	CMPQ       R9, R10
-	JLS        prefetch
-	MOVQ       rows+48(FP), R9
-	MOVQ       (R9)(DI*8), R9
-	LEAQ       (DX)(R9*1), R10
-	TESTQ      R9, R9
-	CMOVQMI    zeros+32(FP), R10
-	XORQ       R9, R9
-	LEAQ       -32(CX), R11
-	JMP        add4test
-
-add4:
-	VMOVUPS (R10)(R9*4), Y1
-	VCMPPS  $0x03, Y1, Y1, Y3
-	VMAXPS  (AX)(R9*4), Y1, Y1
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y1, (AX)(R9*4)
-	VMOVUPS 32(R10)(R9*4), Y1
-	VCMPPS  $0x03, Y1, Y1, Y3
-	VMAXPS  32(AX)(R9*4), Y1, Y1
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y1, 32(AX)(R9*4)
-	VMOVUPS 64(R10)(R9*4), Y1
-	VCMPPS  $0x03, Y1, Y1, Y3
-	VMAXPS  64(AX)(R9*4), Y1, Y1
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y1, 64(AX)(R9*4)
-	VMOVUPS 96(R10)(R9*4), Y1
-	VCMPPS  $0x03, Y1, Y1, Y3
-	VMAXPS  96(AX)(R9*4), Y1, Y1
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y1, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
-
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
-
-add1:
-	VMOVUPS (R10)(R9*4), Y1
-	VCMPPS  $0x03, Y1, Y1, Y3
-	VMAXPS  (AX)(R9*4), Y1, Y1
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y1, (AX)(R9*4)
-	ADDQ    $0x08, R9
-
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -687,204 +1339,296 @@ done:
 // func poolFloat16SumAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, F16C, MMX+
 TEXT ·poolFloat16SumAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip8term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 64(R10)(R8*2)
+	PREFETCHT0 127(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y8
+	VADDPS     Y0, Y8, Y0
+	VCVTPH2PS  16(R11)(R8*2), Y8
+	VADDPS     Y1, Y8, Y1
+	VCVTPH2PS  32(R11)(R8*2), Y8
+	VADDPS     Y2, Y8, Y2
+	VCVTPH2PS  48(R11)(R8*2), Y8
+	VADDPS     Y3, Y8, Y3
+	VCVTPH2PS  64(R11)(R8*2), Y8
+	VADDPS     Y4, Y8, Y4
+	VCVTPH2PS  80(R11)(R8*2), Y8
+	VADDPS     Y5, Y8, Y5
+	VCVTPH2PS  96(R11)(R8*2), Y8
+	VADDPS     Y6, Y8, Y6
+	VCVTPH2PS  112(R11)(R8*2), Y8
+	VADDPS     Y7, Y8, Y7
+	INCQ       R9
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip4term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y4
+	VADDPS     Y0, Y4, Y0
+	VCVTPH2PS  16(R11)(R8*2), Y4
+	VADDPS     Y1, Y4, Y1
+	VCVTPH2PS  32(R11)(R8*2), Y4
+	VADDPS     Y2, Y4, Y2
+	VCVTPH2PS  48(R11)(R8*2), Y4
+	VADDPS     Y3, Y4, Y3
+	INCQ       R9
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
 
-prefetch:
-	PREFETCHT0 (R9)
-	ADDQ       $0x40, R9
-	CMPQ       R9, R10
-	JLS        prefetch
-	MOVQ       rows+48(FP), R9
-	MOVQ       (R9)(DI*8), R9
-	LEAQ       (DX)(R9*1), R10
-	TESTQ      R9, R9
-	CMOVQMI    zeros+32(FP), R10
-	XORQ       R9, R9
-	LEAQ       -32(CX), R11
-	JMP        add4test
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
 
-add4:
-	VCVTPH2PS (R10)(R9*2), Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	VCVTPH2PS 16(R10)(R9*2), Y3
-	VADDPS    32(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R9*4)
-	VCVTPH2PS 32(R10)(R9*2), Y3
-	VADDPS    64(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R9*4)
-	VCVTPH2PS 48(R10)(R9*2), Y3
-	VADDPS    96(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
+strip2term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 31(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y2
+	VADDPS     Y0, Y2, Y0
+	VCVTPH2PS  16(R11)(R8*2), Y2
+	VADDPS     Y1, Y2, Y1
+	INCQ       R9
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
 
-add1:
-	VCVTPH2PS (R10)(R9*2), Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	ADDQ      $0x08, R9
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	CMPB mean+88(FP), $0x00
-	JEQ  finish
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  divide4test
+strip1term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 15(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y1
+	VADDPS     Y0, Y1, Y0
+	INCQ       R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
+	VBROADCASTSS X1, Y1
+	CMPB         mean+88(FP), $0x00
+	JEQ          finish
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          divide4test
 
 divide4:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 divide4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  divide4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  divide1test
 
 divide1:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 divide1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  divide1
 	JMP  done
 
 finish:
-	XORQ R8, R8
-	LEAQ -32(CX), R9
+	XORQ SI, SI
+	LEAQ -32(CX), R8
 	JMP  finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -893,162 +1637,270 @@ done:
 // func poolFloat16WeightedAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, F16C, MMX+
 TEXT ·poolFloat16WeightedAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip8term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   64(R10)(R8*2)
+	PREFETCHT0   127(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y8
+	VCVTPH2PS    (R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y0, Y9, Y0
+	VCVTPH2PS    16(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y1, Y9, Y1
+	VCVTPH2PS    32(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y2, Y9, Y2
+	VCVTPH2PS    48(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y3, Y9, Y3
+	VCVTPH2PS    64(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y4, Y9, Y4
+	VCVTPH2PS    80(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y5, Y9, Y5
+	VCVTPH2PS    96(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y6, Y9, Y6
+	VCVTPH2PS    112(R11)(R8*2), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y7, Y9, Y7
+	INCQ         R9
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip4term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   63(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y4
+	VCVTPH2PS    (R11)(R8*2), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y0, Y5, Y0
+	VCVTPH2PS    16(R11)(R8*2), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y1, Y5, Y1
+	VCVTPH2PS    32(R11)(R8*2), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y2, Y5, Y2
+	VCVTPH2PS    48(R11)(R8*2), Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	INCQ         R9
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
 
-prefetch:
-	PREFETCHT0   (R9)
-	ADDQ         $0x40, R9
-	CMPQ         R9, R10
-	JLS          prefetch
-	MOVQ         rows+48(FP), R9
-	MOVQ         (R9)(DI*8), R9
-	LEAQ         (DX)(R9*1), R10
-	TESTQ        R9, R9
-	CMOVQMI      zeros+32(FP), R10
-	MOVQ         weights+64(FP), R9
-	VBROADCASTSS (R9)(DI*4), Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R11
-	JMP          add4test
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
 
-add4:
-	VCVTPH2PS (R10)(R9*2), Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	VCVTPH2PS 16(R10)(R9*2), Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    32(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R9*4)
-	VCVTPH2PS 32(R10)(R9*2), Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    64(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R9*4)
-	VCVTPH2PS 48(R10)(R9*2), Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    96(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
+strip2term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   31(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y2
+	VCVTPH2PS    (R11)(R8*2), Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y0
+	VCVTPH2PS    16(R11)(R8*2), Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y1, Y3, Y1
+	INCQ         R9
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
 
-add1:
-	VCVTPH2PS (R10)(R9*2), Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	ADDQ      $0x08, R9
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+strip1term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   15(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y1
+	VCVTPH2PS    (R11)(R8*2), Y2
+	VMULPS       Y1, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	INCQ         R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
+	VBROADCASTSS X1, Y1
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -1057,168 +1909,289 @@ done:
 // func poolFloat16MaxAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, F16C, MMX+
 TEXT ·poolFloat16MaxAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	MOVL         $0xff800000, R8
-	VMOVD        R8, X2
-	VPBROADCASTD X2, Y2
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y2, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X1
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
+
+strip8term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 64(R10)(R8*2)
+	PREFETCHT0 127(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y0, Y8, Y0
+	VORPS      Y9, Y0, Y0
+	VCVTPH2PS  16(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y1, Y8, Y1
+	VORPS      Y9, Y1, Y1
+	VCVTPH2PS  32(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y2, Y8, Y2
+	VORPS      Y9, Y2, Y2
+	VCVTPH2PS  48(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y3, Y8, Y3
+	VORPS      Y9, Y3, Y3
+	VCVTPH2PS  64(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y4, Y8, Y4
+	VORPS      Y9, Y4, Y4
+	VCVTPH2PS  80(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y5, Y8, Y5
+	VORPS      Y9, Y5, Y5
+	VCVTPH2PS  96(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y6, Y8, Y6
+	VORPS      Y9, Y6, Y6
+	VCVTPH2PS  112(R11)(R8*2), Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y7, Y8, Y7
+	VORPS      Y9, Y7, Y7
+	INCQ       R9
+
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
+
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
+
+strip4term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y0, Y4, Y0
+	VORPS      Y5, Y0, Y0
+	VCVTPH2PS  16(R11)(R8*2), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y1, Y4, Y1
+	VORPS      Y5, Y1, Y1
+	VCVTPH2PS  32(R11)(R8*2), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y2, Y4, Y2
+	VORPS      Y5, Y2, Y2
+	VCVTPH2PS  48(R11)(R8*2), Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y3, Y4, Y3
+	VORPS      Y5, Y3, Y3
+	INCQ       R9
+
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
+
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
+
+strip2term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 31(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
+	VORPS      Y3, Y0, Y0
+	VCVTPH2PS  16(R11)(R8*2), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y1
+	VORPS      Y3, Y1, Y1
+	INCQ       R9
+
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
+
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
+
+strip1term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 15(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VCVTPH2PS  (R11)(R8*2), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VORPS      Y2, Y0, Y0
+	INCQ       R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
 	VBROADCASTSS X1, Y1
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
-
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
-
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
-
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
-
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
-
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
-
-prefetch:
-	PREFETCHT0 (R9)
-	ADDQ       $0x40, R9
-	CMPQ       R9, R10
-	JLS        prefetch
-	MOVQ       rows+48(FP), R9
-	MOVQ       (R9)(DI*8), R9
-	LEAQ       (DX)(R9*1), R10
-	TESTQ      R9, R9
-	CMOVQMI    zeros+32(FP), R10
-	XORQ       R9, R9
-	LEAQ       -32(CX), R11
-	JMP        add4test
-
-add4:
-	VCVTPH2PS (R10)(R9*2), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    (AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, (AX)(R9*4)
-	VCVTPH2PS 16(R10)(R9*2), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    32(AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, 32(AX)(R9*4)
-	VCVTPH2PS 32(R10)(R9*2), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    64(AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, 64(AX)(R9*4)
-	VCVTPH2PS 48(R10)(R9*2), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    96(AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
-
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
-
-add1:
-	VCVTPH2PS (R10)(R9*2), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    (AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, (AX)(R9*4)
-	ADDQ      $0x08, R9
-
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -1227,209 +2200,311 @@ done:
 // func poolBFloat16SumAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolBFloat16SumAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip8term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 64(R10)(R8*2)
+	PREFETCHT0 127(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y0, Y8, Y0
+	VPMOVZXWD  16(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y1, Y8, Y1
+	VPMOVZXWD  32(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y2, Y8, Y2
+	VPMOVZXWD  48(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y3, Y8, Y3
+	VPMOVZXWD  64(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y4, Y8, Y4
+	VPMOVZXWD  80(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y5, Y8, Y5
+	VPMOVZXWD  96(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y6, Y8, Y6
+	VPMOVZXWD  112(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VADDPS     Y7, Y8, Y7
+	INCQ       R9
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip4term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VADDPS     Y0, Y4, Y0
+	VPMOVZXWD  16(R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VADDPS     Y1, Y4, Y1
+	VPMOVZXWD  32(R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VADDPS     Y2, Y4, Y2
+	VPMOVZXWD  48(R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VADDPS     Y3, Y4, Y3
+	INCQ       R9
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
 
-prefetch:
-	PREFETCHT0 (R9)
-	ADDQ       $0x40, R9
-	CMPQ       R9, R10
-	JLS        prefetch
-	MOVQ       rows+48(FP), R9
-	MOVQ       (R9)(DI*8), R9
-	LEAQ       (DX)(R9*1), R10
-	TESTQ      R9, R9
-	CMOVQMI    zeros+32(FP), R10
-	XORQ       R9, R9
-	LEAQ       -32(CX), R11
-	JMP        add4test
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
 
-add4:
-	VPMOVZXWD (R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	VPMOVZXWD 16(R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    32(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R9*4)
-	VPMOVZXWD 32(R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    64(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R9*4)
-	VPMOVZXWD 48(R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    96(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
+strip2term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 31(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VADDPS     Y0, Y2, Y0
+	VPMOVZXWD  16(R11)(R8*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VADDPS     Y1, Y2, Y1
+	INCQ       R9
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
 
-add1:
-	VPMOVZXWD (R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	ADDQ      $0x08, R9
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	CMPB mean+88(FP), $0x00
-	JEQ  finish
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  divide4test
+strip1term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 15(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y0, Y1, Y0
+	INCQ       R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
+	VBROADCASTSS X1, Y1
+	CMPB         mean+88(FP), $0x00
+	JEQ          finish
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          divide4test
 
 divide4:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 divide4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  divide4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  divide1test
 
 divide1:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 divide1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  divide1
 	JMP  done
 
 finish:
-	XORQ R8, R8
-	LEAQ -32(CX), R9
+	XORQ SI, SI
+	LEAQ -32(CX), R8
 	JMP  finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -1438,167 +2513,285 @@ done:
 // func poolBFloat16WeightedAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolBFloat16WeightedAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+strip8term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   64(R10)(R8*2)
+	PREFETCHT0   127(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y8
+	VPMOVZXWD    (R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y0, Y9, Y0
+	VPMOVZXWD    16(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y1, Y9, Y1
+	VPMOVZXWD    32(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y2, Y9, Y2
+	VPMOVZXWD    48(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y3, Y9, Y3
+	VPMOVZXWD    64(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y4, Y9, Y4
+	VPMOVZXWD    80(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y5, Y9, Y5
+	VPMOVZXWD    96(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y6, Y9, Y6
+	VPMOVZXWD    112(R11)(R8*2), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y7, Y9, Y7
+	INCQ         R9
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip4term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   63(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y4
+	VPMOVZXWD    (R11)(R8*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y0, Y5, Y0
+	VPMOVZXWD    16(R11)(R8*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y1, Y5, Y1
+	VPMOVZXWD    32(R11)(R8*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y2, Y5, Y2
+	VPMOVZXWD    48(R11)(R8*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	INCQ         R9
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
 
-prefetch:
-	PREFETCHT0   (R9)
-	ADDQ         $0x40, R9
-	CMPQ         R9, R10
-	JLS          prefetch
-	MOVQ         rows+48(FP), R9
-	MOVQ         (R9)(DI*8), R9
-	LEAQ         (DX)(R9*1), R10
-	TESTQ        R9, R9
-	CMOVQMI      zeros+32(FP), R10
-	MOVQ         weights+64(FP), R9
-	VBROADCASTSS (R9)(DI*4), Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R11
-	JMP          add4test
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
 
-add4:
-	VPMOVZXWD (R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	VPMOVZXWD 16(R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    32(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R9*4)
-	VPMOVZXWD 32(R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    64(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R9*4)
-	VPMOVZXWD 48(R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    96(AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
+strip2term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   31(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y2
+	VPMOVZXWD    (R11)(R8*2), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y0
+	VPMOVZXWD    16(R11)(R8*2), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y1, Y3, Y1
+	INCQ         R9
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
 
-add1:
-	VPMOVZXWD (R10)(R9*2), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VMULPS    Y2, Y3, Y3
-	VADDPS    (AX)(R9*4), Y3, Y3
-	VMOVUPS   Y3, (AX)(R9*4)
-	ADDQ      $0x08, R9
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+strip1term:
+	MOVQ         ahead+56(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	ADDQ         BX, R10
+	PREFETCHT0   (R10)(R8*2)
+	PREFETCHT0   15(R10)(R8*2)
+	MOVQ         rows+48(FP), R10
+	MOVQ         (R10)(R9*8), R10
+	LEAQ         (BX)(R10*1), R11
+	TESTQ        R10, R10
+	CMOVQMI      zeros+32(FP), R11
+	MOVQ         weights+64(FP), R10
+	VBROADCASTSS (R10)(R9*4), Y1
+	VPMOVZXWD    (R11)(R8*2), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	INCQ         R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
+	VBROADCASTSS X1, Y1
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -1607,173 +2800,304 @@ done:
 // func poolBFloat16MaxAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolBFloat16MaxAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	MOVL         $0xff800000, R8
-	VMOVD        R8, X2
-	VPBROADCASTD X2, Y2
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ DI, DI
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y2, Y3
+	MOVQ    DI, SI
+	MOVLQSX (DX), DI
+	XORQ    R8, R8
 
-fill:
-	VCVTSI2SSQ   R9, X0, X1
+strip8:
+	LEAQ         64(R8), R9
+	CMPQ         R9, CX
+	JG           strip8done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         SI, R9
+	JMP          strip8test
+
+strip8term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 64(R10)(R8*2)
+	PREFETCHT0 127(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y0, Y8, Y0
+	VORPS      Y9, Y0, Y0
+	VPMOVZXWD  16(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y1, Y8, Y1
+	VORPS      Y9, Y1, Y1
+	VPMOVZXWD  32(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y2, Y8, Y2
+	VORPS      Y9, Y2, Y2
+	VPMOVZXWD  48(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y3, Y8, Y3
+	VORPS      Y9, Y3, Y3
+	VPMOVZXWD  64(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y4, Y8, Y4
+	VORPS      Y9, Y4, Y4
+	VPMOVZXWD  80(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y5, Y8, Y5
+	VORPS      Y9, Y5, Y5
+	VPMOVZXWD  96(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y6, Y8, Y6
+	VORPS      Y9, Y6, Y6
+	VPMOVZXWD  112(R11)(R8*2), Y8
+	VPSLLD     $0x10, Y8, Y8
+	VCMPPS     $0x03, Y8, Y8, Y9
+	VMAXPS     Y7, Y8, Y7
+	VORPS      Y9, Y7, Y7
+	INCQ       R9
+
+strip8test:
+	CMPQ    R9, DI
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	VMOVUPS Y4, 128(AX)(R8*4)
+	VMOVUPS Y5, 160(AX)(R8*4)
+	VMOVUPS Y6, 192(AX)(R8*4)
+	VMOVUPS Y7, 224(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	JMP     strip8
+
+strip8done:
+strip4:
+	LEAQ         32(R8), R9
+	CMPQ         R9, CX
+	JG           strip4done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         SI, R9
+	JMP          strip4test
+
+strip4term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y0, Y4, Y0
+	VORPS      Y5, Y0, Y0
+	VPMOVZXWD  16(R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y1, Y4, Y1
+	VORPS      Y5, Y1, Y1
+	VPMOVZXWD  32(R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y2, Y4, Y2
+	VORPS      Y5, Y2, Y2
+	VPMOVZXWD  48(R11)(R8*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VMAXPS     Y3, Y4, Y3
+	VORPS      Y5, Y3, Y3
+	INCQ       R9
+
+strip4test:
+	CMPQ    R9, DI
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	JMP     strip4
+
+strip4done:
+strip2:
+	LEAQ         16(R8), R9
+	CMPQ         R9, CX
+	JG           strip2done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         SI, R9
+	JMP          strip2test
+
+strip2term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 31(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
+	VORPS      Y3, Y0, Y0
+	VPMOVZXWD  16(R11)(R8*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y1
+	VORPS      Y3, Y1, Y1
+	INCQ       R9
+
+strip2test:
+	CMPQ    R9, DI
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	JMP     strip2
+
+strip2done:
+strip1:
+	LEAQ         8(R8), R9
+	CMPQ         R9, CX
+	JG           strip1done
+	XORL         R9, R9
+	MOVL         $0xff800000, R10
+	CMPQ         SI, DI
+	CMOVLNE      R10, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         SI, R9
+	JMP          strip1test
+
+strip1term:
+	MOVQ       ahead+56(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)(R8*2)
+	PREFETCHT0 15(R10)(R8*2)
+	MOVQ       rows+48(FP), R10
+	MOVQ       (R10)(R9*8), R10
+	LEAQ       (BX)(R10*1), R11
+	TESTQ      R10, R10
+	CMOVQMI    zeros+32(FP), R11
+	VPMOVZXWD  (R11)(R8*2), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VORPS      Y2, Y0, Y0
+	INCQ       R9
+
+strip1test:
+	CMPQ    R9, DI
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	JMP     strip1
+
+strip1done:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           done
+	MOVL         $0x7fc00000, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R8, X0, X1
 	VBROADCASTSS X1, Y1
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
-
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
-
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
-
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
-
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
-
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
-
-prefetch:
-	PREFETCHT0 (R9)
-	ADDQ       $0x40, R9
-	CMPQ       R9, R10
-	JLS        prefetch
-	MOVQ       rows+48(FP), R9
-	MOVQ       (R9)(DI*8), R9
-	LEAQ       (DX)(R9*1), R10
-	TESTQ      R9, R9
-	CMOVQMI    zeros+32(FP), R10
-	XORQ       R9, R9
-	LEAQ       -32(CX), R11
-	JMP        add4test
-
-add4:
-	VPMOVZXWD (R10)(R9*2), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    (AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, (AX)(R9*4)
-	VPMOVZXWD 16(R10)(R9*2), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    32(AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, 32(AX)(R9*4)
-	VPMOVZXWD 32(R10)(R9*2), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    64(AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, 64(AX)(R9*4)
-	VPMOVZXWD 48(R10)(R9*2), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    96(AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
-
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
-
-add1:
-	VPMOVZXWD (R10)(R9*2), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    (AX)(R9*4), Y1, Y1
-	VORPS     Y3, Y1, Y1
-	VMOVUPS   Y1, (AX)(R9*4)
-	ADDQ      $0x08, R9
-
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+	XORQ         SI, SI
+	LEAQ         -32(CX), R8
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVDQU   32(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	VMOVDQU   64(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(SI*4)
+	VMOVDQU   96(AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish4
-	LEAQ -8(CX), R9
+	LEAQ -8(CX), R8
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(SI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	ADDQ      $0x08, SI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ SI, R8
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), SI
+	LEAQ (AX)(SI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -1782,221 +3106,352 @@ done:
 // func poolInt8SumAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolInt8SumAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ R8, R8
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    R8, DI
+	MOVLQSX (DX), R8
+	XORQ    R9, R9
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip8:
+	LEAQ         64(R9), R10
+	CMPQ         R10, CX
+	JG           strip8done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         DI, R10
+	JMP          strip8test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
+strip8term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   63(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y8
+	VBROADCASTSS -4(R13)(SI*1), Y9
+	VPMOVZXBD    (R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y0, Y10, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y1, Y10, Y1
+	VPMOVZXBD    16(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y2, Y10, Y2
+	VPMOVZXBD    24(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y3, Y10, Y3
+	VPMOVZXBD    32(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y4, Y10, Y4
+	VPMOVZXBD    40(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y5, Y10, Y5
+	VPMOVZXBD    48(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y6, Y10, Y6
+	VPMOVZXBD    56(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VADDPS       Y7, Y10, Y7
+	INCQ         R10
+
+strip8test:
+	CMPQ    R10, R8
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	VMOVUPS Y2, 64(AX)(R9*4)
 	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+	VMOVUPS Y4, 128(AX)(R9*4)
+	VMOVUPS Y5, 160(AX)(R9*4)
+	VMOVUPS Y6, 192(AX)(R9*4)
+	VMOVUPS Y7, 224(AX)(R9*4)
+	ADDQ    $0x00000040, R9
+	JMP     strip8
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip8done:
+strip4:
+	LEAQ         32(R9), R10
+	CMPQ         R10, CX
+	JG           strip4done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         DI, R10
+	JMP          strip4test
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip4term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   31(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y4
+	VBROADCASTSS -4(R13)(SI*1), Y5
+	VPMOVZXBD    (R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VADDPS       Y0, Y6, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VADDPS       Y1, Y6, Y1
+	VPMOVZXBD    16(R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VADDPS       Y2, Y6, Y2
+	VPMOVZXBD    24(R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VADDPS       Y3, Y6, Y3
+	INCQ         R10
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip4test:
+	CMPQ    R10, R8
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	VMOVUPS Y2, 64(AX)(R9*4)
+	VMOVUPS Y3, 96(AX)(R9*4)
+	ADDQ    $0x00000020, R9
+	JMP     strip4
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip4done:
+strip2:
+	LEAQ         16(R9), R10
+	CMPQ         R10, CX
+	JG           strip2done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         DI, R10
+	JMP          strip2test
 
-prefetch:
-	PREFETCHT0   (R9)
-	ADDQ         $0x40, R9
-	CMPQ         R9, R10
-	JLS          prefetch
-	MOVQ         rows+48(FP), R9
-	MOVQ         (R9)(DI*8), R9
-	LEAQ         (DX)(R9*1), R10
-	TESTQ        R9, R9
-	CMOVQMI      zeros+32(FP), R10
-	VBROADCASTSS -8(R10)(BX*1), Y3
-	VBROADCASTSS -4(R10)(BX*1), Y4
-	XORQ         R9, R9
-	LEAQ         -32(CX), R11
-	JMP          add4test
+strip2term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   15(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y2
+	VBROADCASTSS -4(R13)(SI*1), Y3
+	VPMOVZXBD    (R13)(R9*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y3, Y4, Y4
+	VADDPS       Y0, Y4, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y3, Y4, Y4
+	VADDPS       Y1, Y4, Y1
+	INCQ         R10
 
-add4:
-	VPMOVZXBD (R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VADDPS    (AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, (AX)(R9*4)
-	VPMOVZXBD 8(R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VADDPS    32(AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, 32(AX)(R9*4)
-	VPMOVZXBD 16(R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VADDPS    64(AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, 64(AX)(R9*4)
-	VPMOVZXBD 24(R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VADDPS    96(AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
+strip2test:
+	CMPQ    R10, R8
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	ADDQ    $0x00000010, R9
+	JMP     strip2
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip2done:
+strip1:
+	LEAQ         8(R9), R10
+	CMPQ         R10, CX
+	JG           strip1done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         DI, R10
+	JMP          strip1test
 
-add1:
-	VPMOVZXBD (R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VADDPS    (AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, (AX)(R9*4)
-	ADDQ      $0x08, R9
+strip1term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   7(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y1
+	VBROADCASTSS -4(R13)(SI*1), Y2
+	VPMOVZXBD    (R13)(R9*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VADDPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y0
+	INCQ         R10
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	CMPB mean+88(FP), $0x00
-	JEQ  finish
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  divide4test
+strip1test:
+	CMPQ    R10, R8
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R9*4)
+	ADDQ    $0x00000008, R9
+	JMP     strip1
+
+strip1done:
+	MOVQ         R8, R9
+	SUBQ         DI, R9
+	JZ           done
+	MOVL         $0x7fc00000, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R9, X0, X1
+	VBROADCASTSS X1, Y1
+	CMPB         mean+88(FP), $0x00
+	JEQ          finish
+	XORQ         DI, DI
+	LEAQ         -32(CX), R9
+	JMP          divide4test
 
 divide4:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(DI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(DI*4)
+	VMOVDQU   32(AX)(DI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)(DI*4)
+	VMOVDQU   64(AX)(DI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 64(AX)(DI*4)
+	VMOVDQU   96(AX)(DI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
 
 divide4test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  divide4
 	LEAQ -8(CX), R9
 	JMP  divide1test
 
 divide1:
-	VMOVDQU   (AX)(R8*4), Y3
-	VDIVPS    Y2, Y3, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VBLENDVPS Y4, Y0, Y3, Y3
-	VMOVUPS   Y3, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(DI*4), Y2
+	VDIVPS    Y1, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)(DI*4)
+	ADDQ      $0x08, DI
 
 divide1test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  divide1
 	JMP  done
 
 finish:
-	XORQ R8, R8
+	XORQ DI, DI
 	LEAQ -32(CX), R9
 	JMP  finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(DI*4)
+	VMOVDQU   32(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVDQU   64(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(DI*4)
+	VMOVDQU   96(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  finish4
 	LEAQ -8(CX), R9
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(DI*4)
+	ADDQ      $0x08, DI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), DI
+	LEAQ (AX)(DI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -2005,179 +3460,326 @@ done:
 // func poolInt8WeightedAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolInt8WeightedAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ R8, R8
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y1, Y3
+	MOVQ    R8, DI
+	MOVLQSX (DX), R8
+	XORQ    R9, R9
 
-fill:
-	VCVTSI2SSQ   R9, X0, X2
-	VBROADCASTSS X2, Y2
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
+strip8:
+	LEAQ         64(R9), R10
+	CMPQ         R10, CX
+	JG           strip8done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         DI, R10
+	JMP          strip8test
 
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
+strip8term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   63(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	MOVQ         weights+64(FP), R12
+	VBROADCASTSS (R12)(R10*4), Y8
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y9
+	VBROADCASTSS -4(R13)(SI*1), Y10
+	VPMOVZXBD    (R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y0, Y11, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y1, Y11, Y1
+	VPMOVZXBD    16(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y2, Y11, Y2
+	VPMOVZXBD    24(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y3, Y11, Y3
+	VPMOVZXBD    32(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y4, Y11, Y4
+	VPMOVZXBD    40(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y5, Y11, Y5
+	VPMOVZXBD    48(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y6, Y11, Y6
+	VPMOVZXBD    56(R13)(R9*1), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMULPS       Y8, Y11, Y11
+	VADDPS       Y7, Y11, Y7
+	INCQ         R10
+
+strip8test:
+	CMPQ    R10, R8
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	VMOVUPS Y2, 64(AX)(R9*4)
 	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
+	VMOVUPS Y4, 128(AX)(R9*4)
+	VMOVUPS Y5, 160(AX)(R9*4)
+	VMOVUPS Y6, 192(AX)(R9*4)
+	VMOVUPS Y7, 224(AX)(R9*4)
+	ADDQ    $0x00000040, R9
+	JMP     strip8
 
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
+strip8done:
+strip4:
+	LEAQ         32(R9), R10
+	CMPQ         R10, CX
+	JG           strip4done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         DI, R10
+	JMP          strip4test
 
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
+strip4term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   31(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	MOVQ         weights+64(FP), R12
+	VBROADCASTSS (R12)(R10*4), Y4
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y5
+	VBROADCASTSS -4(R13)(SI*1), Y6
+	VPMOVZXBD    (R13)(R9*1), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y6, Y7, Y7
+	VMULPS       Y4, Y7, Y7
+	VADDPS       Y0, Y7, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y6, Y7, Y7
+	VMULPS       Y4, Y7, Y7
+	VADDPS       Y1, Y7, Y1
+	VPMOVZXBD    16(R13)(R9*1), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y6, Y7, Y7
+	VMULPS       Y4, Y7, Y7
+	VADDPS       Y2, Y7, Y2
+	VPMOVZXBD    24(R13)(R9*1), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y6, Y7, Y7
+	VMULPS       Y4, Y7, Y7
+	VADDPS       Y3, Y7, Y3
+	INCQ         R10
 
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
+strip4test:
+	CMPQ    R10, R8
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	VMOVUPS Y2, 64(AX)(R9*4)
+	VMOVUPS Y3, 96(AX)(R9*4)
+	ADDQ    $0x00000020, R9
+	JMP     strip4
 
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
+strip4done:
+strip2:
+	LEAQ         16(R9), R10
+	CMPQ         R10, CX
+	JG           strip2done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         DI, R10
+	JMP          strip2test
 
-prefetch:
-	PREFETCHT0   (R9)
-	ADDQ         $0x40, R9
-	CMPQ         R9, R10
-	JLS          prefetch
-	MOVQ         rows+48(FP), R9
-	MOVQ         (R9)(DI*8), R9
-	LEAQ         (DX)(R9*1), R10
-	TESTQ        R9, R9
-	CMOVQMI      zeros+32(FP), R10
-	MOVQ         weights+64(FP), R9
-	VBROADCASTSS (R9)(DI*4), Y2
-	VBROADCASTSS -8(R10)(BX*1), Y3
-	VBROADCASTSS -4(R10)(BX*1), Y4
-	XORQ         R9, R9
-	LEAQ         -32(CX), R11
-	JMP          add4test
+strip2term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   15(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	MOVQ         weights+64(FP), R12
+	VBROADCASTSS (R12)(R10*4), Y2
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y3
+	VBROADCASTSS -4(R13)(SI*1), Y4
+	VPMOVZXBD    (R13)(R9*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VADDPS       Y4, Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VADDPS       Y0, Y5, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VADDPS       Y4, Y5, Y5
+	VMULPS       Y2, Y5, Y5
+	VADDPS       Y1, Y5, Y1
+	INCQ         R10
 
-add4:
-	VPMOVZXBD (R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VMULPS    Y2, Y5, Y5
-	VADDPS    (AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, (AX)(R9*4)
-	VPMOVZXBD 8(R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VMULPS    Y2, Y5, Y5
-	VADDPS    32(AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, 32(AX)(R9*4)
-	VPMOVZXBD 16(R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VMULPS    Y2, Y5, Y5
-	VADDPS    64(AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, 64(AX)(R9*4)
-	VPMOVZXBD 24(R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VMULPS    Y2, Y5, Y5
-	VADDPS    96(AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
+strip2test:
+	CMPQ    R10, R8
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	ADDQ    $0x00000010, R9
+	JMP     strip2
 
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
+strip2done:
+strip1:
+	LEAQ         8(R9), R10
+	CMPQ         R10, CX
+	JG           strip1done
+	XORL         R10, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         DI, R10
+	JMP          strip1test
 
-add1:
-	VPMOVZXBD (R10)(R9*1), Y5
-	VCVTDQ2PS Y5, Y5
-	VMULPS    Y3, Y5, Y5
-	VADDPS    Y4, Y5, Y5
-	VMULPS    Y2, Y5, Y5
-	VADDPS    (AX)(R9*4), Y5, Y5
-	VMOVUPS   Y5, (AX)(R9*4)
-	ADDQ      $0x08, R9
+strip1term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   7(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	MOVQ         weights+64(FP), R12
+	VBROADCASTSS (R12)(R10*4), Y1
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y2
+	VBROADCASTSS -4(R13)(SI*1), Y3
+	VPMOVZXBD    (R13)(R9*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y3, Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VADDPS       Y0, Y4, Y0
+	INCQ         R10
 
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+strip1test:
+	CMPQ    R10, R8
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R9*4)
+	ADDQ    $0x00000008, R9
+	JMP     strip1
+
+strip1done:
+	MOVQ         R8, R9
+	SUBQ         DI, R9
+	JZ           done
+	MOVL         $0x7fc00000, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	VCVTSI2SSQ   R9, X0, X1
+	VBROADCASTSS X1, Y1
+	XORQ         DI, DI
+	LEAQ         -32(CX), R9
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(DI*4)
+	VMOVDQU   32(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVDQU   64(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(DI*4)
+	VMOVDQU   96(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  finish4
 	LEAQ -8(CX), R9
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VMOVUPS   Y2, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(DI*4)
+	ADDQ      $0x08, DI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), DI
+	LEAQ (AX)(DI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER
@@ -2186,185 +3788,345 @@ done:
 // func poolInt8MaxAVX2(out *float32, stride int, columns int, vectors *byte, zeros *byte, rowBytes int, rows *int64, ahead *int64, weights *float32, ends *int32, bags int, mean bool)
 // Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·poolInt8MaxAVX2(SB), NOSPLIT, $0-89
-	MOVQ         out+0(FP), AX
-	MOVQ         columns+16(FP), CX
-	MOVQ         vectors+24(FP), DX
-	MOVQ         rowBytes+40(FP), BX
-	MOVQ         ends+72(FP), SI
-	XORQ         DI, DI
-	MOVL         $0x7fc00000, R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
-	MOVL         $0x00000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	MOVL         $0xff800000, R8
-	VMOVD        R8, X2
-	VPBROADCASTD X2, Y2
+	MOVQ out+0(FP), AX
+	MOVQ columns+16(FP), CX
+	MOVQ ends+72(FP), DX
+	MOVQ vectors+24(FP), BX
+	MOVQ rowBytes+40(FP), SI
+	XORQ R8, R8
 
 bag:
-	MOVLQSX (SI), R8
-	VXORPS  Y3, Y3, Y3
-	MOVQ    R8, R9
-	SUBQ    DI, R9
-	JZ      fill
-	VMOVAPS Y2, Y3
+	MOVQ    R8, DI
+	MOVLQSX (DX), R8
+	XORQ    R9, R9
 
-fill:
+strip8:
+	LEAQ         64(R9), R10
+	CMPQ         R10, CX
+	JG           strip8done
+	XORL         R10, R10
+	MOVL         $0xff800000, R11
+	CMPQ         DI, R8
+	CMOVLNE      R11, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y0, Y5
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y0, Y7
+	MOVQ         DI, R10
+	JMP          strip8test
+
+strip8term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   63(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y8
+	VBROADCASTSS -4(R13)(SI*1), Y9
+	VPMOVZXBD    (R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y0, Y10, Y0
+	VORPS        Y11, Y0, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y1, Y10, Y1
+	VORPS        Y11, Y1, Y1
+	VPMOVZXBD    16(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y2, Y10, Y2
+	VORPS        Y11, Y2, Y2
+	VPMOVZXBD    24(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y3, Y10, Y3
+	VORPS        Y11, Y3, Y3
+	VPMOVZXBD    32(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y4, Y10, Y4
+	VORPS        Y11, Y4, Y4
+	VPMOVZXBD    40(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y5, Y10, Y5
+	VORPS        Y11, Y5, Y5
+	VPMOVZXBD    48(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y11
+	VMAXPS       Y6, Y10, Y6
+	VORPS        Y11, Y6, Y6
+	VPMOVZXBD    56(R13)(R9*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y9, Y10, Y10
+	VCMPPS       $0x03, Y10, Y10, Y8
+	VMAXPS       Y7, Y10, Y7
+	VORPS        Y8, Y7, Y7
+	INCQ         R10
+
+strip8test:
+	CMPQ    R10, R8
+	JLT     strip8term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	VMOVUPS Y2, 64(AX)(R9*4)
+	VMOVUPS Y3, 96(AX)(R9*4)
+	VMOVUPS Y4, 128(AX)(R9*4)
+	VMOVUPS Y5, 160(AX)(R9*4)
+	VMOVUPS Y6, 192(AX)(R9*4)
+	VMOVUPS Y7, 224(AX)(R9*4)
+	ADDQ    $0x00000040, R9
+	JMP     strip8
+
+strip8done:
+strip4:
+	LEAQ         32(R9), R10
+	CMPQ         R10, CX
+	JG           strip4done
+	XORL         R10, R10
+	MOVL         $0xff800000, R11
+	CMPQ         DI, R8
+	CMOVLNE      R11, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y0, Y3
+	MOVQ         DI, R10
+	JMP          strip4test
+
+strip4term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   31(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y4
+	VBROADCASTSS -4(R13)(SI*1), Y5
+	VPMOVZXBD    (R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VMAXPS       Y0, Y6, Y0
+	VORPS        Y7, Y0, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VMAXPS       Y1, Y6, Y1
+	VORPS        Y7, Y1, Y1
+	VPMOVZXBD    16(R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VMAXPS       Y2, Y6, Y2
+	VORPS        Y7, Y2, Y2
+	VPMOVZXBD    24(R13)(R9*1), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y4
+	VMAXPS       Y3, Y6, Y3
+	VORPS        Y4, Y3, Y3
+	INCQ         R10
+
+strip4test:
+	CMPQ    R10, R8
+	JLT     strip4term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	VMOVUPS Y2, 64(AX)(R9*4)
+	VMOVUPS Y3, 96(AX)(R9*4)
+	ADDQ    $0x00000020, R9
+	JMP     strip4
+
+strip4done:
+strip2:
+	LEAQ         16(R9), R10
+	CMPQ         R10, CX
+	JG           strip2done
+	XORL         R10, R10
+	MOVL         $0xff800000, R11
+	CMPQ         DI, R8
+	CMOVLNE      R11, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, Y1
+	MOVQ         DI, R10
+	JMP          strip2test
+
+strip2term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   15(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y2
+	VBROADCASTSS -4(R13)(SI*1), Y3
+	VPMOVZXBD    (R13)(R9*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y3, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VMAXPS       Y0, Y4, Y0
+	VORPS        Y5, Y0, Y0
+	VPMOVZXBD    8(R13)(R9*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y3, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VMAXPS       Y1, Y4, Y1
+	VORPS        Y2, Y1, Y1
+	INCQ         R10
+
+strip2test:
+	CMPQ    R10, R8
+	JLT     strip2term
+	VMOVUPS Y0, (AX)(R9*4)
+	VMOVUPS Y1, 32(AX)(R9*4)
+	ADDQ    $0x00000010, R9
+	JMP     strip2
+
+strip2done:
+strip1:
+	LEAQ         8(R9), R10
+	CMPQ         R10, CX
+	JG           strip1done
+	XORL         R10, R10
+	MOVL         $0xff800000, R11
+	CMPQ         DI, R8
+	CMOVLNE      R11, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         DI, R10
+	JMP          strip1test
+
+strip1term:
+	MOVQ         ahead+56(FP), R11
+	MOVQ         (R11)(R10*8), R11
+	ADDQ         BX, R11
+	PREFETCHT0   (R11)(R9*1)
+	PREFETCHT0   7(R11)(R9*1)
+	MOVQ         rows+48(FP), R12
+	MOVQ         (R12)(R10*8), R12
+	LEAQ         (BX)(R12*1), R13
+	TESTQ        R12, R12
+	CMOVQMI      zeros+32(FP), R13
+	PREFETCHT0   -1(R11)(SI*1)
+	VBROADCASTSS -8(R13)(SI*1), Y1
+	VBROADCASTSS -4(R13)(SI*1), Y2
+	VPMOVZXBD    (R13)(R9*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VADDPS       Y2, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VMAXPS       Y0, Y3, Y0
+	VORPS        Y1, Y0, Y0
+	INCQ         R10
+
+strip1test:
+	CMPQ    R10, R8
+	JLT     strip1term
+	VMOVUPS Y0, (AX)(R9*4)
+	ADDQ    $0x00000008, R9
+	JMP     strip1
+
+strip1done:
+	MOVQ         R8, R9
+	SUBQ         DI, R9
+	JZ           done
+	MOVL         $0x7fc00000, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
 	VCVTSI2SSQ   R9, X0, X1
 	VBROADCASTSS X1, Y1
-	XORQ         R9, R9
-	LEAQ         -32(CX), R10
-	JMP          fill4test
-
-fill4:
-	VMOVUPS Y3, (AX)(R9*4)
-	VMOVUPS Y3, 32(AX)(R9*4)
-	VMOVUPS Y3, 64(AX)(R9*4)
-	VMOVUPS Y3, 96(AX)(R9*4)
-	ADDQ    $0x20, R9
-
-fill4test:
-	CMPQ R9, R10
-	JLE  fill4
-	LEAQ -8(CX), R10
-	JMP  fill1test
-
-fill1:
-	VMOVUPS Y3, (AX)(R9*4)
-	ADDQ    $0x08, R9
-
-fill1test:
-	CMPQ R9, R10
-	JLE  fill1
-	CMPQ DI, R8
-	JEQ  done
-
-term:
-	MOVQ ahead+56(FP), R9
-	MOVQ (R9)(DI*8), R9
-	ADDQ DX, R9
-	LEAQ -1(R9)(BX*1), R10
-	ANDQ $-64, R9
-
-prefetch:
-	PREFETCHT0   (R9)
-	ADDQ         $0x40, R9
-	CMPQ         R9, R10
-	JLS          prefetch
-	MOVQ         rows+48(FP), R9
-	MOVQ         (R9)(DI*8), R9
-	LEAQ         (DX)(R9*1), R10
-	TESTQ        R9, R9
-	CMOVQMI      zeros+32(FP), R10
-	VBROADCASTSS -8(R10)(BX*1), Y1
-	VBROADCASTSS -4(R10)(BX*1), Y3
-	XORQ         R9, R9
-	LEAQ         -32(CX), R11
-	JMP          add4test
-
-add4:
-	VPMOVZXBD (R10)(R9*1), Y4
-	VCVTDQ2PS Y4, Y4
-	VMULPS    Y1, Y4, Y4
-	VADDPS    Y3, Y4, Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    (AX)(R9*4), Y4, Y4
-	VORPS     Y5, Y4, Y4
-	VMOVUPS   Y4, (AX)(R9*4)
-	VPMOVZXBD 8(R10)(R9*1), Y4
-	VCVTDQ2PS Y4, Y4
-	VMULPS    Y1, Y4, Y4
-	VADDPS    Y3, Y4, Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    32(AX)(R9*4), Y4, Y4
-	VORPS     Y5, Y4, Y4
-	VMOVUPS   Y4, 32(AX)(R9*4)
-	VPMOVZXBD 16(R10)(R9*1), Y4
-	VCVTDQ2PS Y4, Y4
-	VMULPS    Y1, Y4, Y4
-	VADDPS    Y3, Y4, Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    64(AX)(R9*4), Y4, Y4
-	VORPS     Y5, Y4, Y4
-	VMOVUPS   Y4, 64(AX)(R9*4)
-	VPMOVZXBD 24(R10)(R9*1), Y4
-	VCVTDQ2PS Y4, Y4
-	VMULPS    Y1, Y4, Y4
-	VADDPS    Y3, Y4, Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    96(AX)(R9*4), Y4, Y4
-	VORPS     Y5, Y4, Y4
-	VMOVUPS   Y4, 96(AX)(R9*4)
-	ADDQ      $0x20, R9
-
-add4test:
-	CMPQ R9, R11
-	JLE  add4
-	LEAQ -8(CX), R11
-	JMP  add1test
-
-add1:
-	VPMOVZXBD (R10)(R9*1), Y4
-	VCVTDQ2PS Y4, Y4
-	VMULPS    Y1, Y4, Y4
-	VADDPS    Y3, Y4, Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    (AX)(R9*4), Y4, Y4
-	VORPS     Y5, Y4, Y4
-	VMOVUPS   Y4, (AX)(R9*4)
-	ADDQ      $0x08, R9
-
-add1test:
-	CMPQ R9, R11
-	JLE  add1
-	INCQ DI
-	CMPQ DI, R8
-	JLT  term
-	XORQ R8, R8
-	LEAQ -32(CX), R9
-	JMP  finish4test
+	XORQ         DI, DI
+	LEAQ         -32(CX), R9
+	JMP          finish4test
 
 finish4:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	VMOVDQU   32(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 32(AX)(R8*4)
-	VMOVDQU   64(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 64(AX)(R8*4)
-	VMOVDQU   96(AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, 96(AX)(R8*4)
-	ADDQ      $0x20, R8
+	VMOVDQU   (AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(DI*4)
+	VMOVDQU   32(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	VMOVDQU   64(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 64(AX)(DI*4)
+	VMOVDQU   96(AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
 
 finish4test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  finish4
 	LEAQ -8(CX), R9
 	JMP  finish1test
 
 finish1:
-	VMOVDQU   (AX)(R8*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)(R8*4)
-	ADDQ      $0x08, R8
+	VMOVDQU   (AX)(DI*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(DI*4)
+	ADDQ      $0x08, DI
 
 finish1test:
-	CMPQ R8, R9
+	CMPQ DI, R9
 	JLE  finish1
 
 done:
-	MOVQ stride+8(FP), R8
-	LEAQ (AX)(R8*4), AX
-	ADDQ $0x04, SI
+	MOVQ stride+8(FP), DI
+	LEAQ (AX)(DI*4), AX
+	ADDQ $0x04, DX
 	DECQ bags+80(FP)
 	JNZ  bag
 	VZEROUPPER

@@ -65,10 +65,7 @@ func (b *rowBlock) poolVectors() int {
 	} else if b.weighted {
 		loop = loops.weighted
 	}
-	const bytesAhead = 4096
-	rowBytes := b.storage.RowBytes(b.width)
-	ahead := min(bytesAhead/rowBytes+1, mostRowsAhead)
-	loop(&b.out[0], b.stride, columns, unsafe.SliceData(b.vectors), &b.zeros[0], rowBytes,
-		&b.rows[0], &b.rows[ahead], &b.weights[0], &b.ends[0], b.bags, b.pooling == op.Mean)
+	loop(&b.out[0], b.stride, columns, unsafe.SliceData(b.vectors), &b.zeros[0], b.storage.RowBytes(b.width),
+		&b.rows[0], &b.rows[rowsAhead], &b.weights[0], &b.ends[0], b.bags, b.pooling == op.Mean)
 	return columns
 }

@@ -13,8 +13,8 @@ const (
 	// A block is pooled once it has so many terms or bags.
 	blockTerms = 4096
 	blockBags  = 1024
-	// mostRowsAhead bounds how far the vector loops prefetch.
-	mostRowsAhead = 32
+	// rowsAhead is how far the vector loops prefetch.
+	rowsAhead = 32
 	// zeroRow stands in place of the offset of a row that the table lacks.
 	zeroRow = -1
 )
@@ -39,7 +39,7 @@ type rowBlock struct {
 
 type blockLists struct {
 	// Each term has its row's offset in bytes and a weight, and bag b's end at ends[b].
-	rows    [blockTerms + op.PoolChunk + mostRowsAhead]int64
+	rows    [blockTerms + op.PoolChunk + rowsAhead]int64
 	weights [blockTerms + op.PoolChunk]float32
 	ends    [blockBags]int32
 }

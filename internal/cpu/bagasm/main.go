@@ -15,6 +15,7 @@ const (
 	vectorBytes = 32
 	cacheLine   = 64
 	unrolled    = 4
+	registers   = 16
 )
 
 func main() {
@@ -157,83 +158,142 @@ func eachVector(label string, columns Register, body func(in func(row Register, 
 	}
 }
 
-// pool accumulates in the output row, which stays in the first cache. That serves every
-// width, and the table's memory is what the loop waits for anyway.
-func pool(s storage, reduction string) {
-	TEXT("pool"+s.name+reduction+"AVX2", NOSPLIT, "func(out *float32, stride, columns int, vectors, zeros *byte, rowBytes int, "+
-		"rows, ahead *int64, weights *float32, ends *int32, bags int, mean bool)")
-	out, columns, vectors := Load(Param("out"), GP64()), Load(Param("columns"), GP64()), Load(Param("vectors"), GP64())
-	rowBytes, ends := Load(Param("rowBytes"), GP64()), Load(Param("ends"), GP64())
-	term, end := GP64(), GP64()
-	XORQ(term, term)
-	nan, identity, divisor := splat(0x7fc00000), splat(0), YMM()
-	if reduction == "Max" {
-		identity = splat(0xff800000)
+// pooling is the registers that last through one of the pooling functions.
+type pooling struct {
+	storage
+	reduction              string
+	out, vectors, rowBytes Register
+	// The bag has the terms [first, end), and the next strip starts at column.
+	first, end, column Register
+}
+
+// strip emits the reduction of so many vectors of a bag's columns. It accumulates in
+// registers: stores would fill the processor's queue, and keep it from reading ahead.
+func (p pooling) strip(name string, vectors int) {
+	in := func(row Register, size int) Mem { return Mem{Base: row, Index: p.column, Scale: uint8(size)} }
+	identity, sums := GP32(), make([]Op, vectors)
+	XORL(identity, identity)
+	if p.reduction == "Max" {
+		lowest := GP32()
+		MOVL(U32(0xff800000), lowest)
+		CMPQ(p.first, p.end)
+		CMOVLNE(lowest, identity)
 	}
+	start := YMM()
+	VMOVD(identity, start.AsX())
+	VPBROADCASTD(start.AsX(), start)
+	sums[0] = start
+	for i := 1; i < vectors; i++ {
+		// Two registers are left for the terms, unless those can be added from memory.
+		if sums[i] = YMM(); i >= registers-2 && !p.addsFromMemory() {
+			sums[i] = in(p.out, 4).Offset(i * vectorBytes)
+		}
+		VMOVUPS(start, sums[i])
+	}
+	term := GP64()
 	element := func(name string, size uint8) Mem {
 		return Mem{Base: Load(Param(name), GP64()), Index: term, Scale: size}
 	}
+	MOVQ(p.first, term)
+	JMP(LabelRef(name + "test"))
 
-	Label("bag")
-	MOVLQSX(Mem{Base: ends}, end)
-	start, terms := YMM(), GP64()
-	VXORPS(start, start, start)
-	MOVQ(end, terms)
-	SUBQ(term, terms)
-	JZ(LabelRef("fill"))
-	VMOVAPS(identity, start)
-	Label("fill")
-	VCVTSI2SSQ(terms, nan.AsX(), divisor.AsX())
-	VBROADCASTSS(divisor.AsX(), divisor)
-	eachVector("fill", columns, func(in func(Register, int) Mem) { VMOVUPS(start, in(out, 4)) })
-	CMPQ(term, end)
-	JEQ(LabelRef("done"))
-
-	Label("term")
-	line, last := GP64(), GP64()
-	MOVQ(element("ahead", 8), line)
-	ADDQ(vectors, line)
-	LEAQ(Mem{Base: line, Index: rowBytes, Scale: 1, Disp: -1}, last)
-	ANDQ(I32(-cacheLine), line)
-	Label("prefetch")
-	PREFETCHT0(Mem{Base: line})
-	ADDQ(U8(cacheLine), line)
-	CMPQ(line, last)
-	JLS(LabelRef("prefetch"))
+	Label(name + "term")
+	ahead, bytes := GP64(), 8*vectors*p.size
+	MOVQ(element("ahead", 8), ahead)
+	ADDQ(p.vectors, ahead)
+	for offset := 0; offset < bytes; offset += cacheLine {
+		PREFETCHT0(in(ahead, p.size).Offset(offset))
+	}
+	PREFETCHT0(in(ahead, p.size).Offset(bytes - 1)) // a row may start anywhere in a line
 
 	offset, row := GP64(), GP64()
 	MOVQ(element("rows", 8), offset)
-	LEAQ(Mem{Base: vectors, Index: offset, Scale: 1}, row)
+	LEAQ(Mem{Base: p.vectors, Index: offset, Scale: 1}, row)
 	TESTQ(offset, offset)
 	CMOVQMI(param("zeros"), row)
 	weight, scale, bias := YMM(), YMM(), YMM()
-	if reduction == "Weighted" {
+	if p.reduction == "Weighted" {
 		VBROADCASTSS(element("weights", 4), weight)
 	}
-	if s.name == "Int8" {
-		VBROADCASTSS(Mem{Base: row, Index: rowBytes, Scale: 1, Disp: -8}, scale)
-		VBROADCASTSS(Mem{Base: row, Index: rowBytes, Scale: 1, Disp: -4}, bias)
+	if p.name == "Int8" {
+		PREFETCHT0(Mem{Base: ahead, Index: p.rowBytes, Scale: 1, Disp: -1})
+		VBROADCASTSS(Mem{Base: row, Index: p.rowBytes, Scale: 1, Disp: -8}, scale)
+		VBROADCASTSS(Mem{Base: row, Index: p.rowBytes, Scale: 1, Disp: -4}, bias)
 	}
-	eachVector("add", columns, func(in func(Register, int) Mem) {
-		values := s.decode(in(row, s.size), scale, bias)
-		if reduction == "Weighted" {
+	for i, sum := range sums {
+		at := in(row, p.size).Offset(8 * i * p.size)
+		if p.addsFromMemory() {
+			VADDPS(at, sum, sum)
+			continue
+		}
+		values, result := p.decode(at, scale, bias), sum
+		if IsMem(sum) {
+			result = values
+		}
+		if p.reduction == "Weighted" {
 			VMULPS(weight, values, values)
 		}
-		if reduction == "Max" {
+		if p.reduction == "Max" {
 			// VMAXPS gives the value so far on a tie or a NaN; the mask then makes a new NaN spread.
 			isNaN := YMM()
 			VCMPPS(U8(unordered), values, values, isNaN)
-			VMAXPS(in(out, 4), values, values)
-			VORPS(isNaN, values, values)
+			VMAXPS(sum, values, result)
+			VORPS(isNaN, result, result)
 		} else {
-			VADDPS(in(out, 4), values, values)
+			VADDPS(sum, values, result)
 		}
-		VMOVUPS(values, in(out, 4))
-	})
+		if IsMem(sum) {
+			VMOVUPS(result, sum)
+		}
+	}
 	INCQ(term)
-	CMPQ(term, end)
-	JLT(LabelRef("term"))
+	Label(name + "test")
+	CMPQ(term, p.end)
+	JLT(LabelRef(name + "term"))
+	for i, sum := range sums {
+		if !IsMem(sum) {
+			VMOVUPS(sum, in(p.out, 4).Offset(i*vectorBytes))
+		}
+	}
+}
 
+func (p pooling) addsFromMemory() bool { return p.name == "Float32" && p.reduction == "Sum" }
+
+// pool takes each bag's columns in strips, the widest first.
+func pool(s storage, reduction string) {
+	TEXT("pool"+s.name+reduction+"AVX2", NOSPLIT, "func(out *float32, stride, columns int, vectors, zeros *byte, rowBytes int, "+
+		"rows, ahead *int64, weights *float32, ends *int32, bags int, mean bool)")
+	out, columns, ends := Load(Param("out"), GP64()), Load(Param("columns"), GP64()), Load(Param("ends"), GP64())
+	p := pooling{s, reduction, out, Load(Param("vectors"), GP64()), Load(Param("rowBytes"), GP64()), GP64(), GP64(), GP64()}
+	XORQ(p.end, p.end)
+
+	Label("bag")
+	MOVQ(p.end, p.first)
+	MOVLQSX(Mem{Base: ends}, p.end)
+	XORQ(p.column, p.column)
+	widest := registers / 2
+	if s.name == "Float32" {
+		widest = registers
+	}
+	for vectors := widest; vectors > 0; vectors /= 2 {
+		name, next := fmt.Sprint("strip", vectors), GP64()
+		Label(name)
+		LEAQ(Mem{Base: p.column, Disp: 8 * vectors}, next)
+		CMPQ(next, columns)
+		JG(LabelRef(name + "done"))
+		p.strip(name, vectors)
+		ADDQ(U32(8*vectors), p.column)
+		JMP(LabelRef(name))
+		Label(name + "done")
+	}
+
+	terms := GP64()
+	MOVQ(p.end, terms)
+	SUBQ(p.first, terms)
+	JZ(LabelRef("done"))
+	nan, divisor := splat(0x7fc00000), YMM()
+	VCVTSI2SSQ(terms, nan.AsX(), divisor.AsX())
+	VBROADCASTSS(divisor.AsX(), divisor)
 	finish := func(label string, divide bool) {
 		eachVector(label, columns, func(in func(Register, int) Mem) {
 			values, isNaN := load(in(out, 4)), YMM()
