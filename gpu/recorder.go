@@ -64,7 +64,9 @@ func (r *recorder) looping(g grid) grid { return grid{min(g.x, 4*r.device.multip
 
 // striding is threads for kernels that stride over a list, of which they may well use far less
 // than its capacity of n. Blocks with nothing to do are cheap, but not free.
-func (r *recorder) striding(n int) grid { return grid{min(threads(n).x, 32*r.device.multiprocessors), 1} }
+func (r *recorder) striding(n int) grid {
+	return grid{min(threads(n).x, 32*r.device.multiprocessors), 1}
+}
 
 // Record is for edgefeed's own use.
 func (d *Device) Record(int) op.Recorder {
