@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/edgefeed/edgefeed/internal/par"
+)
 
 // Edge is one edge of a graph.
 type Edge struct {
@@ -11,20 +15,45 @@ type Edge struct {
 
 // All yields each edge after its number, in that order. An undirected edge comes once, with its
 // smaller end as the source.
-func (g *Graph) All(yield func(int64, Edge) bool) {
-	var number int64
-	for source := range int32(g.sources) {
+func (g *Graph) All(yield func(int64, Edge) bool) { g.edgesOf(0, g.sources, 0, yield) }
+
+// Visit passes what All yields to a function, on several goroutines and in no order.
+func (g *Graph) Visit(visit func(int64, Edge)) {
+	const rows = grain / 16
+	firsts := make([]int64, g.sources/rows+2)
+	par.For(g.workers, g.sources, rows, func(_, from, to int) {
+		count := g.offsets[to] - g.offsets[from]
+		if g.kind == Undirected {
+			count = g.edgesOf(from, to, 0, func(int64, Edge) bool { return true })
+		}
+		firsts[from/rows+1] = count
+	})
+	for task := range len(firsts) - 1 {
+		firsts[task+1] += firsts[task]
+	}
+	par.For(g.workers, g.sources, rows, func(_, from, to int) {
+		g.edgesOf(from, to, firsts[from/rows], func(number int64, edge Edge) bool {
+			visit(number, edge)
+			return true
+		})
+	})
+}
+
+// edgesOf yields the edges of some sources, numbered from the given one, and returns the next number.
+func (g *Graph) edgesOf(from, to int, number int64, yield func(int64, Edge) bool) int64 {
+	for source := int32(from); source < int32(to); source++ {
 		for entry := g.offsets[source]; entry < g.offsets[source+1]; entry++ {
 			target := g.neighbors[entry]
 			if g.kind == Undirected && target < source {
 				continue
 			}
 			if !yield(number, Edge{source, target, entry}) {
-				return
+				return number
 			}
 			number++
 		}
 	}
+	return number
 }
 
 // Relation returns the relation of an entry of CSR, which is 0 in a plain graph.

@@ -266,3 +266,21 @@ func ExampleFromEdges() {
 	fmt.Println(g.Sources(), "nodes,", g.Edges(), "edges; next to 0:", g.Neighbors(0))
 	// Output: 3 nodes, 2 edges; next to 0: [1 2]
 }
+
+func TestVisitGivesTheEdgesOfAll(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	for range 30 {
+		in := randomInput(r, 5000)
+		g, err := graph.FromEdges(in.src, in.dst, in.opt)
+		if err != nil {
+			t.Fatal(err)
+		}
+		visited := make([]graph.Edge, g.Edges())
+		g.Visit(func(number int64, edge graph.Edge) { visited[number] = edge })
+		for number, edge := range g.All {
+			if visited[number] != edge {
+				t.Fatalf("edge %d of a %v graph is %v, not %v", number, g.Kind(), edge, visited[number])
+			}
+		}
+	}
+}

@@ -125,9 +125,7 @@ func holdEdges(resident *op.Resident, g *graph.Graph) (src, dst op.Buf[int32]) {
 
 func byEdge[T int32 | float64](resident *op.Resident, g *graph.Graph, value func(graph.Edge) T) op.Buf[T] {
 	return op.Derive(resident, int(g.Edges()), func(values []T) {
-		for number, edge := range g.All {
-			values[number] = value(edge)
-		}
+		g.Visit(func(number int64, edge graph.Edge) { values[number] = value(edge) })
 	})
 }
 

@@ -45,12 +45,13 @@ func NewRecipe(resident *op.Resident, known, positives *graph.Graph, negatives N
 	if r.negatives, err = negatives.settled(known, options.Scope.Half != 0); err != nil {
 		return nil, err
 	}
-	triples, err := r.makeSpace(known, positives, options.Scope)
+	workers := par.Workers(options.Workers)
+	triples, err := r.makeSpace(known, positives, options.Scope, workers)
 	if err != nil {
 		return nil, err
 	}
 	if negatives.Count() > 0 || negatives.IsShared() {
-		r.space = r.host.Hold(resident, par.Workers(options.Workers))
+		r.space = r.host.Hold(resident, workers)
 	}
 	if negatives.global {
 		return r, r.preparePairs(resident, known, options.Scope)
@@ -74,7 +75,7 @@ func NewRecipe(resident *op.Resident, known, positives *graph.Graph, negatives N
 var errNeedsPositives = errors.New("these negatives depend on whole edges (their relation, type or other end), so only a loader can draw them")
 
 // makeSpace returns each positive's rows, unless those are simply the sources.
-func (r *Recipe) makeSpace(known, positives *graph.Graph, scope Scope) (triples []op.Triple, err error) {
+func (r *Recipe) makeSpace(known, positives *graph.Graph, scope Scope, workers int) (triples []op.Triple, err error) {
 	if err := scope.validate(known); err != nil {
 		return nil, err
 	}
@@ -89,9 +90,9 @@ func (r *Recipe) makeSpace(known, positives *graph.Graph, scope Scope) (triples 
 	case known.Edges() > op.MaxLen/2:
 		return nil, errors.New("a graph can have at most 2^30 edges if it has relations or node types, or if heads are replaced")
 	default:
-		r.host, triples = keyedSpace(known, positives, r.negatives, scope, barSelf)
+		r.host, triples = keyedSpace(known, positives, r.negatives, scope, barSelf, workers)
 	}
-	r.host = scope.narrow(r.host, r.negatives.side(), r.negatives.global)
+	r.host = scope.narrow(r.host, r.negatives.side(), r.negatives.global, workers)
 	return triples, nil
 }
 

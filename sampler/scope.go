@@ -9,6 +9,7 @@ import (
 	"github.com/edgefeed/edgefeed/graph"
 	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
+	"github.com/edgefeed/edgefeed/internal/par"
 	"github.com/edgefeed/edgefeed/internal/rng"
 )
 
@@ -71,6 +72,14 @@ func (s Scope) typeOf(node int32) int32 {
 	return int32(max(0, after-1))
 }
 
+// typeEnd returns a node number that is above those of a type, and not above any of the next.
+func (s Scope) typeEnd(nodeType int32) int32 {
+	if int(nodeType)+1 < len(s.Types) {
+		return s.Types[nodeType+1]
+	}
+	return graph.MaxNodes
+}
+
 // candidates returns those at the Head, or else at the tail, or nil for all nodes.
 func (s Scope) candidates(side int) []int32 {
 	switch {
@@ -108,44 +117,60 @@ func (s Scope) poolOf(node int32) int32 { return 2*s.typeOf(node) + s.colour(nod
 // narrow gives each row the pool of the nodes in scope, and restates its barred nodes as slots of
 // that pool. Drawing then needs no further test, and counts stay exact. With onlyCandidateSources,
 // other sources have no negatives.
-func (s Scope) narrow(whole *space, side int, onlyCandidateSources bool) *space {
+func (s Scope) narrow(whole *space, side int, onlyCandidateSources bool, workers int) *space {
 	if s.whole() {
 		return whole
 	}
-	isTarget := s.members(side, whole.Targets)
-	pools, slotOf := make([][]int32, 2*max(1, len(s.Types))), make([]int32, whole.Targets)
-	for target := range int32(whole.Targets) {
-		if isTarget[target] {
-			pool := &pools[s.poolOf(target)]
-			slotOf[target] = int32(len(*pool))
-			*pool = append(*pool, target)
-		}
-	}
-	narrow := &space{keys: whole.keys, pools: []int32{0}, HostSpace: op.HostSpace{
-		Sources: whole.Sources, Targets: whole.Targets, Offsets: mem.Make[int64](whole.Sources + 1), Barred: []int32{},
-		PoolNodes: []int32{}, PoolStart: mem.Make[int32](whole.Sources), PoolSize: mem.Make[int32](whole.Sources),
+	narrow := &space{keys: whole.keys, HostSpace: op.HostSpace{
+		Sources: whole.Sources, Targets: whole.Targets, Offsets: mem.Make[int64](whole.Sources + 1),
+		PoolStart: mem.Make[int32](whole.Sources), PoolSize: mem.Make[int32](whole.Sources),
 	}}
-	for _, pool := range pools {
-		narrow.PoolNodes = append(narrow.PoolNodes, pool...)
-		narrow.pools = append(narrow.pools, int32(len(narrow.PoolNodes)))
-	}
+	placeOf := s.fillPools(narrow, side)
 	var isSource []bool
 	if onlyCandidateSources {
 		isSource = s.members(Head, whole.Sources)
 	}
-	for row := range int32(whole.Sources) {
-		if isSource == nil || isSource[row] {
-			key := whole.key(row)
-			pool := 2*key.nodeType + (s.colour(key.node) ^ int32(s.Half/2))
-			narrow.PoolStart[row], narrow.PoolSize[row] = narrow.pools[pool], int32(len(pools[pool]))
-			for target := range whole.Row(row).AllBarred {
-				if isTarget[target] && s.poolOf(target) == pool {
-					narrow.Barred = append(narrow.Barred, slotOf[target])
-				}
+	eachBarredSlot := func(row int, visit func(slot int32)) {
+		for target := range whole.Row(int32(row)).AllBarred {
+			if slot := placeOf[target] - narrow.PoolStart[row]; slot >= 0 && slot < narrow.PoolSize[row] {
+				visit(slot)
 			}
 		}
-		narrow.Offsets[row+1] = int64(len(narrow.Barred))
 	}
-	narrow.Barred, narrow.PoolNodes = mem.Move(narrow.Barred), mem.Move(narrow.PoolNodes)
+	par.Each(workers, whole.Sources, rowGrain, func(row int) {
+		if isSource == nil || isSource[row] {
+			key := whole.key(int32(row))
+			pool := 2*key.nodeType + (s.colour(key.node) ^ int32(s.Half/2))
+			narrow.PoolStart[row], narrow.PoolSize[row] = narrow.pools[pool], narrow.pools[pool+1]-narrow.pools[pool]
+			eachBarredSlot(row, func(int32) { narrow.Offsets[row+1]++ })
+		}
+	})
+	narrow.Barred = mem.Make[int32](int(accumulate(narrow.Offsets)))
+	par.Each(workers, whole.Sources, rowGrain, func(row int) {
+		barred := narrow.Barred[:narrow.Offsets[row]]
+		eachBarredSlot(row, func(slot int32) { barred = append(barred, slot) })
+	})
 	return narrow
+}
+
+// fillPools deals the targets in scope into a space's pools. It returns each target's place in
+// PoolNodes, or Missing.
+func (s Scope) fillPools(narrow *space, side int) (placeOf []int32) {
+	pools := make([][]int32, 2*max(1, len(s.Types)))
+	for target, isCandidate := range s.members(side, narrow.Targets) {
+		if isCandidate {
+			pool := &pools[s.poolOf(int32(target))]
+			*pool = append(*pool, int32(target))
+		}
+	}
+	narrow.pools, narrow.PoolNodes = []int32{0}, mem.Make[int32](narrow.Targets)[:0]
+	for _, pool := range pools {
+		narrow.PoolNodes = append(narrow.PoolNodes, pool...)
+		narrow.pools = append(narrow.pools, int32(len(narrow.PoolNodes)))
+	}
+	placeOf = slices.Repeat([]int32{Missing}, narrow.Targets)
+	for place, target := range narrow.PoolNodes {
+		placeOf[target] = int32(place)
+	}
+	return placeOf
 }

@@ -1,10 +1,7 @@
 package sampler
 
 import (
-	"slices"
-
 	"github.com/edgefeed/edgefeed/graph"
-	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
 )
 
@@ -53,62 +50,6 @@ func openSpace(nodes int, candidates []int32) *space {
 		s.PoolNodes, s.PoolStart, s.PoolSize = candidates, s.pools[:1], s.pools[1:]
 	}
 	return s
-}
-
-// keyedSpace has a row for each key that the edges of known have, on the sides that are replaced.
-// It also returns the rows of each edge of positives.
-func keyedSpace(known, positives *graph.Graph, negatives Negatives, scope Scope, barSelf bool) (*space, []op.Triple) {
-	s := &space{HostSpace: op.HostSpace{Targets: known.Targets(), Offsets: []int64{0}, Barred: []int32{}}, keys: []rowKey{}}
-	if negatives.side() == Head {
-		s.Targets = known.Sources()
-	}
-	triples := make([]op.Triple, positives.Edges())
-	var rowOfEntry []int32
-	for side, oriented := Tail, known; side <= Head; side++ {
-		// An undirected edge may be reversed, so it needs both rows, and known has them all.
-		if known.Kind() != graph.Undirected && !negatives.replaces(side) {
-			continue
-		}
-		if side == Head {
-			oriented = known.Transpose()
-		}
-		if side == Tail || known.Kind() != graph.Undirected {
-			rowOfEntry = s.addRows(oriented, uint8(side), scope, barSelf)
-		}
-		for number, edge := range positives.All {
-			relation, entry := positives.Relation(edge.Entry), edge.Entry
-			if side == Head {
-				entry, _ = oriented.Find(edge.Target, relation, edge.Source)
-			} else if positives != known {
-				entry, _ = known.Find(edge.Source, relation, edge.Target)
-			}
-			triples[number].Relation, triples[number].Rows[side] = relation, rowOfEntry[entry]
-		}
-	}
-	s.Sources, s.pools = len(s.keys), []int32{0, int32(s.Targets)}
-	s.Offsets, s.Barred = mem.Move(s.Offsets), mem.Move(s.Barred)
-	return s, mem.Move(triples)
-}
-
-// addRows makes a row of each run of g's entries that have one key, and returns each entry's row.
-func (s *space) addRows(g *graph.Graph, side uint8, scope Scope, barSelf bool) (rowOfEntry []int32) {
-	offsets, targets := g.CSR()
-	rowOfEntry = make([]int32, len(targets))
-	for node := range int32(g.Sources()) {
-		keyAt := func(entry int64) rowKey { return rowKey{node, g.Relation(entry), scope.typeOf(targets[entry]), side} }
-		for from, to := offsets[node], offsets[node]; from < offsets[node+1]; from = to {
-			key, first := keyAt(from), len(s.Barred)
-			for ; to < offsets[node+1] && keyAt(to) == key; to++ {
-				rowOfEntry[to] = int32(len(s.keys))
-			}
-			s.Barred = append(s.Barred, targets[from:to]...)
-			if at, listed := slices.BinarySearch(targets[from:to], node); barSelf && !listed {
-				s.Barred = slices.Insert(s.Barred, first+at, node)
-			}
-			s.keys, s.Offsets = append(s.keys, key), append(s.Offsets, int64(len(s.Barred)))
-		}
-	}
-	return rowOfEntry
 }
 
 // slotNodes returns the nodes of all pools, end to end.

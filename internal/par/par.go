@@ -31,6 +31,15 @@ func For(workers, n, grain int, body func(worker, from, to int)) {
 	spread(min(workers, (n+grain-1)/grain), n, grain, body)
 }
 
+// Each is For with a call for every index, where that is little beside the work.
+func Each(workers, n, grain int, body func(i int)) {
+	For(workers, n, grain, func(_, from, to int) {
+		for i := from; i < to; i++ {
+			body(i)
+		}
+	})
+}
+
 func spread(workers, n, grain int, body func(worker, from, to int)) {
 	var group errgroup.Group
 	var claimed atomic.Int64
