@@ -86,19 +86,18 @@ check-kernels: $(addprefix build/fatbin/,$(FATBINS)) build/step.fatbin
 	@diff -r build/fatbin kernels/fatbin && cmp build/step.fatbin examples/ondevice/step.fatbin || { echo 'the fatbins are stale: run make kernels'; exit 1; }
 
 # One archive with every test that uses a GPU, the command and the peers' benchmarks,
-# for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh. DATA=folder
+# laid out as here, for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh. DATA=folder
 # adds the public data sets.
-GPU_PACKAGES ?= $(shell go list -tags cuda -e -f '{{.Dir}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/\[.*internal\/testdevice/ {print $$1}')
+GPU_PACKAGES ?= $(shell go list -tags cuda -e -f '{{.Dir}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/\[.*internal\/testdevice/ {print $$1}' | sed 's|^$(CURDIR)/||')
 PACK := build/gpu-pack
 
 gpu-pack:
 	rm -rf $(PACK) && mkdir -p $(PACK)
 	set -e; for package in $(GPU_PACKAGES); do \
-		folder=$(PACK)/tests/$$(basename $$package); mkdir -p $$folder; \
-		$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $$folder/test $$package; \
-		[ ! -d $$package/testdata ] || cp -r $$package/testdata $$folder/; \
+		$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $(PACK)/$$package/gpu.test ./$$package; \
 	done
 	$(CUDA_ENV) go build -tags cuda -ldflags='-s -w' -o $(PACK)/edgefeed ./cmd/edgefeed
-	cp -r bench gpu/run.sh $(PACK)/
+	git ls-files bench docs '*/testdata/*' | xargs cp --parents -t $(PACK)
+	cp gpu/run.sh $(PACK)/
 	$(if $(DATA),cp -r $(DATA) $(PACK)/data && chmod -R u+w $(PACK)/data)
 	tar -C build -czf $(PACK).tar.gz gpu-pack

@@ -60,7 +60,7 @@ def main() -> None:
         flags = f"--json --nodes {NODES} --workers {THREADS} --duration 8s link/{SIZE} link/{SIZE}/keep feed/{SIZE}"
         report = json.loads(output_of(command, "bench", "--data", graph, *flags.split()))
         borrowed, kept, served = (result["ms"] for result in report["results"])
-        dgl = peer_times("dgl", "dgl_links", args.peers)["dgl link loader, 0 hops"]
+        dgl = peer_times("dgl", ["dgl_links"], args.peers)["dgl link loader, 0 hops"]
 
     print("| link batches | each | against | its time | ratio | target |")
     print("|---|--:|---|--:|--:|--:|")

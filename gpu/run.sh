@@ -24,7 +24,7 @@ finish() {
       echo "ok    $(basename "$log" .log)  $(grep -hE 'SUMMARY' "$log")"
     else
       echo "FAIL  $(basename "$log" .log)"
-      head -n 30 "$log"
+      grep -vE '^ *(=== |--- (PASS|SKIP))' "$log" | head -n 30
       status=1
     fi
   done
@@ -34,14 +34,16 @@ while [ $# -gt 0 ]; do
   jobs_started=()
   case $1 in
     tests)
-      for folder in tests/*/; do start "$(basename "$folder")" "$folder" ./test -test.timeout 5m; done
+      while read -r folder; do
+        start "$(basename "$folder")" "$folder" ./gpu.test -test.v -test.timeout 5m
+      done < <(find . -name gpu.test -printf '%h\n')
       ;;
     sanitize)
       # The conformance suite reaches every kernel; the loader's tests add whole batches.
       for tool in memcheck racecheck initcheck synccheck; do
-        for package in conformance loader; do
-          start "$package-$tool" "tests/$package" \
-            compute-sanitizer --tool "$tool" --error-exitcode 1 ./test -test.short -test.run /gpu -test.timeout 5m
+        for package in internal/conformance loader; do
+          start "$(basename "$package")-$tool" "$package" \
+            compute-sanitizer --tool "$tool" --error-exitcode 1 ./gpu.test -test.short -test.run /gpu -test.timeout 5m
         done
       done
       ;;
