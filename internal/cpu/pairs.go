@@ -76,11 +76,14 @@ func (p *program) RankPairs(a op.RankPairs) {
 		for i, rank := range ranks {
 			src[i] = rangeOf(before, int64(rank))
 		}
+		var queue rankQueue
 		for i, rank := range ranks {
-			source := src[i]
-			row := space.Row(source)
-			dst[i] = space.Target(source, row.Nth(row.Allowed()-(before[source+1]-int64(rank))))
-			if a.Unordered {
+			row := space.Row(src[i])
+			queue.add(&space, dst, i, src[i], row.Self, row.Allowed()-(before[src[i]+1]-int64(rank)))
+		}
+		queue.flush(&space, dst)
+		for i, source := range src[:len(ranks)] {
+			if dst[i] = space.Target(source, dst[i]); a.Unordered {
 				src[i], dst[i] = flip(source, dst[i], key.Item(uint64(from+i)).Bits(1))
 			}
 		}

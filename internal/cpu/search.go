@@ -9,6 +9,8 @@ type searchGroup struct {
 	wanted       [searchWidth]int32
 	// places ends up at the first value of each row that is not below the wanted one.
 	places [searchWidth]int64
+	// lessPlace is all ones to search by each value less its place in the row, and otherwise 0.
+	lessPlace int64
 }
 
 func (g *searchGroup) set(i int, offsets []int64, row, wanted int32) {
@@ -25,7 +27,8 @@ func (g *searchGroup) run(values, order []int32, n int) {
 		searching = false
 		for i, left := range lengths[:n] {
 			if left > 0 {
-				below := int64(values[inOrder(order, g.firsts[i], g.places[i]+(left-1)/2)]-g.wanted[i]) >> 63
+				middle := g.places[i] + (left-1)/2
+				below := (int64(values[inOrder(order, g.firsts[i], middle)]-g.wanted[i]) - (middle-g.firsts[i])&g.lessPlace) >> 63
 				g.places[i], lengths[i], searching = g.places[i]+(left+1)/2&below, left/2, true
 			}
 		}

@@ -58,13 +58,14 @@ func (d *targetDrawer) draw(out, sources []int32, firstItem int) (short int64) {
 	if screened {
 		d.propose(out, suspect[:len(out)], sources, firstItem)
 	}
+	var ranked rankQueue
 	for i, source := range sources {
 		row := out[i*d.k:][:d.k]
 		stream := d.key.Item(uint64(firstItem + i))
 		degree := d.space.Offsets[source+1] - d.space.Offsets[source]
 		switch {
 		case op.Crowded(d.space.Width(source), degree, int64(d.k)):
-			short += d.drawByRank(row, source, stream)
+			short += d.drawByRank(&ranked, out, i*d.k, source, stream)
 		case screened && d.allStand(row, source, suspect[i*d.k:][:d.k]):
 		case screened:
 			d.drawByRejection(row, source, stream, suspect[i*d.k:][:d.k])
@@ -72,6 +73,7 @@ func (d *targetDrawer) draw(out, sources []int32, firstItem int) (short int64) {
 			d.drawByRejection(row, source, stream, nil)
 		}
 	}
+	ranked.flush(&d.space, out)
 	d.slotsToTargets(out, sources)
 	return short
 }
@@ -206,16 +208,17 @@ func (d *targetDrawer) insert(slot int32) bool {
 	return false
 }
 
-func (d *targetDrawer) drawByRank(out []int32, source int32, stream rng.Stream) (short int64) {
+// drawByRank queues a source's negatives, which start at out[at].
+func (d *targetDrawer) drawByRank(queue *rankQueue, out []int32, at int, source int32, stream rng.Stream) (short int64) {
 	row := d.space.Row(source)
 	var buffer [burst]uint64
-	for first := 0; first < len(out); first += burst {
-		part := out[first:min(first+burst, len(out))]
-		ranks := drawRanks(buffer[:len(part)], first, row.Allowed(), d.replace, stream, stream.Bits)
+	for first := 0; first < d.k; first += burst {
+		n := min(burst, d.k-first)
+		ranks := drawRanks(buffer[:n], first, row.Allowed(), d.replace, stream, stream.Bits)
 		for j, rank := range ranks {
-			part[j] = row.Nth(int64(rank))
+			queue.add(&d.space, out, at+first+j, source, row.Self, int64(rank))
 		}
-		short += fillMissing(part[len(ranks):])
+		short += fillMissing(out[at+first:][len(ranks):n])
 	}
 	return short
 }

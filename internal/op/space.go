@@ -177,26 +177,6 @@ func (r Row) AllowedBelow(slot int64) int64 {
 	return slot - int64(barred)
 }
 
-// Nth returns the allowed slot of the given rank, counting from 0.
-func (r Row) Nth(rank int64) int32 {
-	slot := r.nthUnlisted(rank)
-	if r.Self != Missing && slot >= r.Self {
-		return r.nthUnlisted(rank + 1)
-	}
-	return slot
-}
-
-func (r Row) nthUnlisted(rank int64) int32 {
-	// Barred[j]-j slots below Barred[j] are free, so the slot follows every j for which that
-	// is at most rank. Ranks are random, so the search does without branches.
-	var skipped int64
-	for n := int64(len(r.Barred)); n > 0; n /= 2 {
-		j := skipped + (n-1)/2
-		skipped += (n + 1) / 2 & ((int64(r.Barred[j]) - j - rank - 1) >> 63)
-	}
-	return int32(rank + skipped)
-}
-
 // Crowded reports whether drawing by rejection could fail more than half of its
 // trials, given the slots in all, those that are listed as barred, and the
 // draws wanted. One more is reckoned for a barred self-loop.
