@@ -73,7 +73,10 @@ func (l *Labels) appendRaw(dst []byte, node int32) []byte {
 }
 
 // Label returns a node's label.
-func (l Labels) Label(node int32) string { return string(l.appendRaw(nil, node)) }
+func (l Labels) Label(node int32) string {
+	var short [64]byte
+	return string(l.appendRaw(short[:0], node))
+}
 
 // AppendText appends a node's label for a TSV cell or a terminal: control
 // characters and the marks that reorder text become \t, \n, \r or \u001b, and

@@ -27,6 +27,8 @@ type batchNames struct {
 	tables []tableName
 	// vocabularies name relations and classes, by column.
 	vocabularies map[string]datasets.Labels
+	// spelt is about the batch that is being printed, by node type.
+	spelt []speltNodes
 }
 
 const classesColumn = "classes"
@@ -89,6 +91,7 @@ func (f *formatFlag) print(w io.Writer, names batchNames, batches iter.Seq2[*loa
 		return printArrow(out, names, batches)
 	}
 	var line []byte
+	names.spelt = make([]speltNodes, len(names.labels))
 	for b, err := range batches {
 		if err != nil {
 			return err

@@ -55,9 +55,9 @@ func (n batchNames) appendHop(line []byte, b *loader.Batch, parts []hopPart) []b
 		}
 	}
 	always := func(hopPart) bool { return true }
-	list("node", always, func(line []byte, p hopPart, j int) []byte { return n.appendLabel(line, b, int(p.NodeType), p.Node[j]) })
+	list("node", always, func(line []byte, p hopPart, j int) []byte { return n.spelt[int(p.NodeType)].appendLabel(line, p.Node[j]) })
 	list("neighbor", always, func(line []byte, p hopPart, j int) []byte {
-		return n.appendLabel(line, b, int(p.NeighborType), p.Neighbor[j])
+		return n.spelt[int(p.NeighborType)].appendLabel(line, p.Neighbor[j])
 	})
 	list("route", func(hopPart) bool { return len(parts) > 1 }, func(line []byte, p hopPart, _ int) []byte { return appendInt(line, p.route) })
 	list("rel", func(p hopPart) bool { return p.Rel != nil }, func(line []byte, p hopPart, j int) []byte {

@@ -11,12 +11,13 @@ import (
 // appendJSON appends a batch as one object. It is written by hand because encoding/json
 // would take many times longer than making the batch.
 func (n batchNames) appendJSON(line []byte, b *loader.Batch) []byte {
+	n.spell(b)
 	line = fmt.Appendf(line, `{"epoch":%d,"step":%d`, b.Epoch, b.Step)
 	switch {
 	case len(b.Nodes) == 0:
 		line = appendSamples(line, b)
 	case b.Seeds != nil:
-		line = appendField(line, "seeds", b.Seeds, n.labelAt(b, b.SourceType()))
+		line = appendField(line, "seeds", b.Seeds, n.labelAt(b.SourceType()))
 		line = appendField(line, "classes", b.Classes, n.words(classesColumn))
 	default:
 		line = n.appendLinks(line, b)
@@ -33,9 +34,9 @@ func (n batchNames) appendJSON(line []byte, b *loader.Batch) []byte {
 }
 
 func (n batchNames) appendLinks(line []byte, b *loader.Batch) []byte {
-	source, negative := n.labelAt(b, b.SourceType()), n.labelAt(b, b.NegativeType())
+	source, negative := n.labelAt(b.SourceType()), n.labelAt(b.NegativeType())
 	line = appendList(append(line, `,"src":`...), b.Src, source)
-	line = appendList(append(line, `,"dst":`...), b.Dst, n.labelAt(b, b.TargetType()))
+	line = appendList(append(line, `,"dst":`...), b.Dst, n.labelAt(b.TargetType()))
 	line = appendField(line, "rel", b.Rel, n.words(relationsColumn(0)))
 	line = appendField(line, "side", b.Side, func(line []byte, side uint8) []byte {
 		return append(line, []string{sampler.Tail: `"tail"`, sampler.Head: `"head"`}[side]...)
@@ -56,17 +57,38 @@ func (n batchNames) appendLinks(line []byte, b *loader.Batch) []byte {
 	return appendRows(line, "hits", b.Hits, positives, appendInt)
 }
 
-// labelAt returns appendLabel for one node type.
-func (n batchNames) labelAt(b *loader.Batch, nodeType int) func([]byte, int32) []byte {
-	return func(line []byte, position int32) []byte { return n.appendLabel(line, b, nodeType, position) }
+// speltNodes is the JSON of the labels of a batch's nodes of one type, end to end.
+type speltNodes struct {
+	text   []byte
+	bounds []int
 }
 
-// appendLabel appends the label of the node at a position of the batch, or null for a gap or filler.
-func (n batchNames) appendLabel(line []byte, b *loader.Batch, nodeType int, position int32) []byte {
-	if position == sampler.Missing || (b.NodeMask != nil && b.NodeMask[nodeType][position] == 0) {
+// spell takes each node once and in order, which is much faster than at every mention.
+func (n batchNames) spell(b *loader.Batch) {
+	for t, nodes := range b.Nodes {
+		text, bounds := n.spelt[t].text[:0], append(n.spelt[t].bounds[:0], 0)
+		for position, node := range nodes {
+			if b.NodeMask != nil && b.NodeMask[t][position] == 0 {
+				node = sampler.Missing
+			}
+			text = n.labels[t].AppendJSON(text, node)
+			bounds = append(bounds, len(text))
+		}
+		n.spelt[t] = speltNodes{text, bounds}
+	}
+}
+
+// labelAt returns a function that appends the label of the node at a position of the batch, or
+// null for a gap or filler.
+func (n batchNames) labelAt(nodeType int) func([]byte, int32) []byte {
+	return n.spelt[nodeType].appendLabel
+}
+
+func (s *speltNodes) appendLabel(line []byte, position int32) []byte {
+	if position == sampler.Missing {
 		return append(line, "null"...)
 	}
-	return n.labels[nodeType].AppendJSON(line, b.Nodes[nodeType][position])
+	return append(line, s.text[s.bounds[position]:s.bounds[position+1]]...)
 }
 
 // words returns a function that appends a column's values by name, if they have names.

@@ -35,7 +35,7 @@ func (n batchNames) appendTables(line []byte, b *loader.Batch) []byte {
 }
 
 func (n batchNames) appendNodes(line []byte, b *loader.Batch, nodeType int) []byte {
-	return appendEach(line, len(b.Nodes[nodeType]), func(line []byte, i int) []byte { return n.appendLabel(line, b, nodeType, int32(i)) })
+	return appendEach(line, len(b.Nodes[nodeType]), func(line []byte, i int) []byte { return n.spelt[nodeType].appendLabel(line, int32(i)) })
 }
 
 func (n batchNames) appendTable(line []byte, b *loader.Batch, f int) []byte {

@@ -29,13 +29,16 @@ func Message(message string) string {
 
 func appendEscaped(dst, text []byte, quotes bool) []byte {
 	const hex = "0123456789abcdef"
-	for len(text) > 0 {
+	// Nearly all labels are plain throughout.
+	plain := 0
+	for plain < len(text) && text[plain]-' ' <= '~'-' ' && text[plain] != '"' && text[plain] != '\\' {
+		plain++
+	}
+	for dst, text = append(dst, text[:plain]...), text[plain:]; len(text) > 0; {
 		r, size := utf8.DecodeRune(text)
 		switch {
 		case quotes && (r == '"' || r == '\\'):
 			dst = append(dst, '\\', byte(r))
-		case r >= ' ' && r <= '~':
-			dst = append(dst, byte(r))
 		case r == '\t':
 			dst = append(dst, `\t`...)
 		case r == '\n':
