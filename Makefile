@@ -86,7 +86,7 @@ check-kernels: $(addprefix build/fatbin/,$(FATBINS)) build/step.fatbin
 	@diff -r build/fatbin kernels/fatbin && cmp build/step.fatbin examples/ondevice/step.fatbin || { echo 'the fatbins are stale: run make kernels'; exit 1; }
 
 # One archive with every test that uses a GPU, the command and the peers' benchmarks,
-# laid out as here, for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh. DATA=folder
+# in a copy of this tree, for a GPU host that has no Go. Unpack it there and run gpu-pack/run.sh. DATA=folder
 # adds the public data sets.
 GPU_PACKAGES ?= $(shell go list -tags cuda -e -f '{{.Dir}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/\[.*internal\/testdevice/ {print $$1}' | sed 's|^$(CURDIR)/||')
 PACK := build/gpu-pack
@@ -97,7 +97,7 @@ gpu-pack:
 		$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $(PACK)/$$package/gpu.test ./$$package; \
 	done
 	$(CUDA_ENV) go build -tags cuda -ldflags='-s -w' -o $(PACK)/edgefeed ./cmd/edgefeed
-	git ls-files bench docs '*/testdata/*' | xargs cp --parents -t $(PACK)
+	git ls-files | xargs cp --parents -t $(PACK)
 	cp gpu/run.sh $(PACK)/
 	$(if $(DATA),cp -r $(DATA) $(PACK)/data && chmod -R u+w $(PACK)/data)
 	tar -C build -czf $(PACK).tar.gz gpu-pack
