@@ -9,6 +9,7 @@ from results import Measured, load, table
 
 HERE = Path(__file__).parent
 DEVICES = {"cpu": "CPU", "cuda": "GPU"}
+COLOURS = {"cpu": "#2b6cb0", "cuda": "#2f855a"}
 # The chart has the first row of each of these, on each device.
 CHARTED = {
     "link/8192x5": "Link batch, 8,192 × 5", "negatives/65536": "65,536 global negatives",
@@ -25,7 +26,7 @@ def text(x: float, y: float, words: str, attributes: str = "") -> str:
 def chart(results: dict[str, list[Measured]]) -> str:
     """Bars on a log scale, which start where the peer is."""
     shapes, y = [], LINE
-    for (device, rows), colour in zip(results.items(), ("#2b6cb0", "#2f855a"), strict=True):
+    for device, rows in results.items():
         shapes.append(text(8, y, f"{DEVICES[device]}: times as fast as the peer, on a log scale", 'font-weight="bold"'))
         for prefix, title in CHARTED.items():
             row = next((row for row in rows if row.kind == "peer" and row.benchmark.startswith(prefix)), None)
@@ -34,7 +35,7 @@ def chart(results: dict[str, list[Measured]]) -> str:
             y += LINE
             width = max(1.0, DECADE * math.log10(row.ratio))
             shapes += [text(BAR_START - 8, y, title, 'text-anchor="end"'),
-                       f'<rect x="{BAR_START}" y="{y - 12}" width="{width:.0f}" height="15" fill="{colour}"/>',
+                       f'<rect x="{BAR_START}" y="{y - 12}" width="{width:.0f}" height="15" fill="{COLOURS[device]}"/>',
                        text(BAR_START + width + 6, y, f"{row.ratio:.3g}× {row.peer}")]
         y += 2 * LINE
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="780" height="{y - LINE}" font-family="sans-serif" font-size="13">'
@@ -42,7 +43,7 @@ def chart(results: dict[str, list[Measured]]) -> str:
 
 
 def main() -> None:
-    results = {device: load(HERE / "results" / f"{device}.json") for device in DEVICES}
+    results = {device: rows for device in DEVICES if (rows := load(HERE / "results" / f"{device}.json"))}
     page = HERE.parent / "docs" / "performance.md"
     content = page.read_text()
     for device, rows in results.items():

@@ -54,16 +54,21 @@ func hasHeading(page, anchor string) bool {
 	return false
 }
 
-// Each page's snippets become one function of testdata/program.go.txt.
-func TestSnippetsRunInAModuleOfTheirOwn(t *testing.T) {
+// programOf makes each page's snippets one function of testdata/program.go.txt.
+func programOf(pages ...string) string {
 	program := read("testdata/program.go.txt")
-	for _, page := range []string{"README.md", "docs/iterator.md", "docs/evaluation.md", "docs/gpu.md"} {
+	for _, page := range pages {
 		program += fmt.Sprintf("\nvar _ = run(%q, func() error {\n", page)
 		for _, block := range goBlock.FindAllStringSubmatch(read(filepath.Join(root, page)), -1) {
 			program += block[1]
 		}
 		program += "return nil\n})\n"
 	}
+	return program
+}
+
+func TestSnippetsRunInAModuleOfTheirOwn(t *testing.T) {
+	program := programOf("README.md", "docs/iterator.md", "docs/evaluation.md", "docs/gpu.md")
 	t.Chdir(t.TempDir())
 	module := strings.Replace(read(filepath.Join(root, "go.mod")), "module github.com/edgefeed/edgefeed", "module trainer", 1)
 	for name, content := range map[string]string{
