@@ -123,11 +123,13 @@ pandas_categorical:[["Oslo", "Bergen", 7]]
 `
 
 func TestRefitFindsNamedFeaturesAndPandasCategories(t *testing.T) {
-	model := writeFile(t, "model.txt", townModel)
-	rows := writeFile(t, "rows.csv", "id,home town,y,age\na,Bergen,1,30\nb,7.0,3,\nc,Oslo,10,1\nd,Paris,20,1\ne,,60,1\n")
-	succeed(t, "refit", model, rows, "--label", "y", "--decay", "0", "-o", model)
-	if got := fmt.Sprintf("%.6f", leavesOf(model)); got != "[2.000000 30.000000]" {
-		t.Errorf("the leaves are %s", got)
+	for _, header := range []string{"id,home town,y,age", "ID,Home Town,Y,AGE", "Home_Town,home_town,y,age"} {
+		model := writeFile(t, "model.txt", townModel)
+		rows := writeFile(t, "rows.csv", header+"\na,Bergen,1,30\nb,7.0,3,\nc,Oslo,10,1\nd,Paris,20,1\ne,,60,1\n")
+		succeed(t, "refit", model, rows, "--label", "y", "--decay", "0", "-o", model)
+		if got := fmt.Sprintf("%.6f", leavesOf(model)); got != "[2.000000 30.000000]" {
+			t.Errorf("under %s the leaves are %s", header, got)
+		}
 	}
 }
 

@@ -24,15 +24,17 @@ func (m *Model) Named() bool {
 
 // MatchFeatures returns the position of each feature among a table's columns, of which
 // those at the taken positions have another role, such as the label. A Named model's
-// features are found by name, and any other's are all the remaining columns in order.
+// features are found by name, in any case if that is unambiguous, and any other's are all
+// the remaining columns in order.
 func (m *Model) MatchFeatures(columns []string, taken ...int) ([]int, error) {
 	var free []int
-	byName := map[string][]int{}
+	byName, byLowerCase := map[string][]int{}, map[string][]int{}
 	for position, name := range columns {
 		if !slices.Contains(taken, position) {
 			// LightGBM stores spaces as underscores.
 			name = strings.ReplaceAll(name, " ", "_")
 			free, byName[name] = append(free, position), append(byName[name], position)
+			byLowerCase[strings.ToLower(name)] = append(byLowerCase[strings.ToLower(name)], position)
 		}
 	}
 	if !m.Named() {
@@ -42,11 +44,19 @@ func (m *Model) MatchFeatures(columns []string, taken ...int) ([]int, error) {
 		return free, nil
 	}
 	positions := make([]int, len(m.features))
+	spellings := map[string]int{}
+	for _, name := range m.features {
+		spellings[strings.ToLower(name)]++
+	}
 	for f, name := range m.features {
-		if found := byName[name]; len(found) != 1 {
+		found := byName[name]
+		if lower := strings.ToLower(name); found == nil && spellings[lower] == 1 {
+			found = byLowerCase[lower]
+		}
+		if len(found) != 1 {
 			return nil, fmt.Errorf("the model has the feature %q, and %d columns without another role have that name", name, len(found))
 		}
-		positions[f] = byName[name][0]
+		positions[f] = found[0]
 	}
 	return positions, nil
 }
