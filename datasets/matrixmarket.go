@@ -23,6 +23,7 @@ type matrix struct {
 	rows, columns int
 	first         int64 // the number of the first row
 	symmetric     bool
+	skew          bool // symmetric, with the signs changed
 	weighted      bool
 }
 
@@ -30,6 +31,7 @@ type matrix struct {
 func (d *draft) matrixSetOf(source *edgeSource, name string, m matrix) (*edgeDraft, error) {
 	opt := &source.opt
 	kind, stated := opt.statedKind()
+	weighted := m.weighted && opt.Weight != None
 	switch {
 	case opt.Triples || opt.Src != "" || opt.Relation != "" && opt.Relation != None || opt.Time != "" && opt.Time != None:
 		return nil, fmt.Errorf("%s: a matrix has no columns to choose with --triples, --src, --dst, --relation or --time", name)
@@ -37,10 +39,13 @@ func (d *draft) matrixSetOf(source *edgeSource, name string, m matrix) (*edgeDra
 		return nil, fmt.Errorf("%s: a matrix of %d × %d can only be a bipartite graph", name, m.rows, m.columns)
 	case m.rows != m.columns:
 		kind = graph.Bipartite
+	case m.skew && weighted:
+		// An edge and its mirror cannot share a weight.
+		kind = graph.Directed
 	case m.symmetric:
 		kind = graph.Undirected
 	}
-	set, err := d.setOf(source, kind, edgeFields{weight: m.weighted && opt.Weight != None})
+	set, err := d.setOf(source, kind, edgeFields{weight: weighted})
 	if err == nil {
 		err = set.sourceIDs.state(m.first, m.rows, "the matrix's size")
 	}
@@ -65,7 +70,6 @@ func isMatrixMarket(file *infile.File) bool {
 // marketHeader is a Matrix Market file up to its size line.
 type marketHeader struct {
 	matrix
-	skew    bool
 	cells   int // in each entry
 	entries int64
 	lines   int

@@ -109,6 +109,8 @@ func TestMatrixMarket(t *testing.T) {
 	}{
 		{banner + "pattern symmetric\r\n% c\r\n\r\n3 3 2\r\n2 1\r\n3 3\r\n", Options{}, "1>2 3>3"},
 		{"\ufeff" + banner + "REAL skew-symmetric\n3 3 1\n  2  1  -.5\n", Options{Directed: true}, "1>2*0.5 2>1*-0.5"},
+		{banner + "integer skew-symmetric\n3 3 1\n2 1 -2\n", Options{}, "1>2*2 2>1*-2"},
+		{banner + "integer skew-symmetric\n3 3 1\n2 1 -2\n", Options{Weight: None}, "1>2"},
 		{banner + "complex general\n2 3 1\n2 3 1 1\n", Options{}, "2>3"},
 		{banner + "integer general\n2 2 1\n2 1 7\n", Options{Weight: None, Nodes: 2}, "2>1"},
 		{banner + "pattern general\n2 2 1\n2 1\n", Options{Nodes: 3}, "error: --nodes gives 3"},
