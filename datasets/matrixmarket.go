@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -103,7 +104,7 @@ func (h *marketHeader) parseBanner(words []string) error {
 	if len(words) != 5 || words[0] != "matrixmarket" || words[1] != "matrix" || words[2] != "coordinate" {
 		return errors.New("the first line must be the banner of a sparse matrix, %%MatrixMarket matrix coordinate FIELD SYMMETRY, and end with LF or CRLF")
 	}
-	h.cells = map[string]int{"pattern": 2, "real": 3, "double": 3, "integer": 3, "complex": 4}[words[3]]
+	h.cells = map[string]int{"pattern": 2, "real": 3, "double": 3, "integer": 3, "unsigned-integer": 3, "complex": 4}[words[3]]
 	if h.cells == 0 || !slices.Contains([]string{"general", "symmetric", "skew-symmetric", "hermitian"}, words[4]) {
 		return fmt.Errorf("the banner's field and symmetry, %.20q and %.20q, are not both known", words[3], words[4])
 	}
@@ -138,7 +139,7 @@ func (d *draft) readMatrixMarket(source *edgeSource, shard int, file *infile.Fil
 	}
 	layout := d.rowOptions(rows.Options{Header: rows.HeaderAbsent, Delimiter: " ", Comments: "%", Decimal: source.opt.Rows.Decimal, Skip: h.lines}, nil)
 	// Empty lines stand in for the header, so that messages count from the top.
-	table, err := rows.NewReader(file.Name, io.MultiReader(strings.NewReader(strings.Repeat("\n", h.lines)), text), layout)
+	table, err := rows.NewReader(file.Name, io.MultiReader(strings.NewReader(strings.Repeat("\n", h.lines)), fortranExponents{text}), layout)
 	if errors.Is(err, infile.ErrEmpty) {
 		return fmt.Errorf("%s:%d: there are none of the %d entries: %w", file.Name, h.lines, h.entries, infile.ErrCut)
 	} else if err != nil {
@@ -168,6 +169,21 @@ func (d *draft) readMatrixMarket(source *edgeSource, shard int, file *infile.Fil
 		return fmt.Errorf("%s: there are %d of the %d entries of the size line: %w", last, entries, h.entries, infile.ErrCut)
 	}
 	return err
+}
+
+// fortranExponents turns 1.5D+01 into 1.5E+01.
+type fortranExponents struct{ text io.Reader }
+
+func (f fortranExponents) Read(p []byte) (int, error) {
+	n, err := f.text.Read(p)
+	if read := p[:n]; bytes.IndexByte(read, 'D') >= 0 || bytes.IndexByte(read, 'd') >= 0 {
+		for i, b := range read {
+			if b == 'D' || b == 'd' {
+				read[i] += 'E' - 'D'
+			}
+		}
+	}
+	return n, err
 }
 
 // otherTriangle returns the entries that those of a symmetric matrix imply.

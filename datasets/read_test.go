@@ -112,6 +112,8 @@ func TestMatrixMarket(t *testing.T) {
 		{banner + "integer skew-symmetric\n3 3 1\n2 1 -2\n", Options{}, "1>2*2 2>1*-2"},
 		{banner + "integer skew-symmetric\n3 3 1\n2 1 -2\n", Options{Weight: None}, "1>2"},
 		{banner + "complex general\n2 3 1\n2 3 1 1\n", Options{}, "2>3"},
+		{banner + "unsigned-integer general\n2 2 1\n2 1 7\n", Options{}, "2>1*7"},
+		{banner + "real general\n3 3 2\n1 2 1.5D+01\n2 3 -.25d0\n", Options{}, "1>2*15 2>3*-0.25"},
 		{banner + "integer general\n2 2 1\n2 1 7\n", Options{Weight: None, Nodes: 2}, "2>1"},
 		{banner + "pattern general\n2 2 1\n2 1\n", Options{Nodes: 3}, "error: --nodes gives 3"},
 		{banner + "pattern general\n2 3 1\n2 3\n", Options{Undirected: true}, "error: only be a bipartite"},
