@@ -41,6 +41,16 @@ func (z *npz) get(name string) *npy.Array {
 	return empty
 }
 
+// vector refuses a matrix in Fortran order, whose values would pair with the wrong ones
+// of another array.
+func (z *npz) vector(name string) vector {
+	a := z.get(name)
+	if a.Fortran && len(a.Shape) > 1 && slices.Max(a.Shape) < a.Len() {
+		z.err = fmt.Errorf("%s: array %q has shape %v in Fortran order; save it with one axis, after ravel()", z.Name, name, a.Shape)
+	}
+	return wholeVector(a)
+}
+
 func (z *npz) integers(name string) []int64 {
 	v := wholeVector(z.get(name))
 	column, err := v.ids(0, v.len, func(i int) string { return fmt.Sprintf("%s: %s[%d]", z.Name, name, i) })
@@ -65,7 +75,7 @@ func (d *draft) readNPZ(source *edgeSource, shard int, file *infile.File) error 
 	var vectors []vector
 	switch {
 	case opt.Src != "":
-		vectors = []vector{wholeVector(z.get(opt.Src)), wholeVector(z.get(opt.Dst))}
+		vectors = []vector{z.vector(opt.Src), z.vector(opt.Dst)}
 	case slices.Contains(z.names, "edge_index"):
 		if index := z.get("edge_index"); len(index.Shape) == 2 && index.Shape[0] == 2 {
 			vectors = vectorsOf(index, 0)
@@ -84,7 +94,7 @@ func (d *draft) readNPZ(source *edgeSource, shard int, file *infile.File) error 
 		if name == "" || name == None {
 			return false
 		}
-		vectors = append(vectors, wholeVector(z.get(name)))
+		vectors = append(vectors, z.vector(name))
 		return true
 	}
 	has := edgeFields{optional(opt.Relation, relationNames), optional(opt.Weight, weightNames), optional(opt.Time, timeNames)}

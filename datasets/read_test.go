@@ -157,6 +157,15 @@ func TestFilesFromNumPySciPyAndPyarrow(t *testing.T) {
 	wantEqual(t, "stated sizes", []any{square.Kind(), square.Sources(), rectangle.Kind(), rectangle.Sources(), rectangle.Targets()}, "[directed 5 bipartite 4 3]")
 }
 
+func TestEndsInFortranOrderAreNotMispaired(t *testing.T) {
+	ends := func(shape ...int) string {
+		src := strings.Replace(npyOf([]int64{0, 1, 2, 3}, shape...), "False", "True ", 1)
+		return writeFile(t, "ends.npz", zipOf("src.npy", src, "dst.npy", npyOf([]int64{4, 5, 6, 7}, shape...)))
+	}
+	expectRead(t, ends(4, 1), Options{}, "0>4 1>5 2>6 3>7")
+	expectRead(t, ends(2, 2), Options{}, `error: "src" has shape [2 2] in Fortran order`)
+}
+
 func npyOf(values []int64, shape ...int) string {
 	var file strings.Builder
 	if err := npy.Write(&file, values, shape...); err != nil {
