@@ -79,6 +79,12 @@ func TestModelsAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
+func TestTheEdgeOfTheZeroBandIsZero(t *testing.T) {
+	model := st.Must(parse(changed(stump, "threshold=30", "threshold=-1.0000000180025095e-35")))
+	rows := refit.Rows{Features: []float32{0, -1.0000001e-35, 0, -1e-35, 0, 0}}
+	wantNear(t, "scores", st.Must(model.Predict(rows, refit.Options{})), []float64{10, 20, 20}, 0)
+}
+
 func TestFeaturesAreMatchedByNameOrElseByPosition(t *testing.T) {
 	named, unnamed := st.Must(parse(stump)), st.Must(parse(changed(stump, "home_town age", "Column_0 Column_1")))
 	columns := []string{"age", "label", "home town"}

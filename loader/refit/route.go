@@ -3,6 +3,8 @@ package refit
 import (
 	"cmp"
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/edgefeed/edgefeed/device"
 	"github.com/edgefeed/edgefeed/internal/op"
@@ -67,7 +69,7 @@ func newRouter(model *Model, options Options) (*router, error) {
 	}
 	r := &router{Runner: runner, model: model, leafWidth: op.UnsignedWidth(model.mostLeaves())}
 	var errs [3]error
-	r.forest.Splits, errs[0] = stage.Hold(runner, model.splits)
+	r.forest.Splits, errs[0] = stage.Hold(runner, belowZeroBand(model.splits))
 	r.forest.Starts, errs[1] = stage.Hold(runner, model.starts)
 	r.forest.Bitsets, errs[2] = stage.Hold(runner, model.bitsets)
 	if err := cmp.Or(errs[:]...); err != nil {
@@ -75,6 +77,18 @@ func newRouter(model *Model, options Options) (*router, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// belowZeroBand moves the thresholds that part negative values from 0. LightGBM puts them at
+// -ZeroBand, but takes that value itself for 0.
+func belowZeroBand(splits []op.Split) []op.Split {
+	moved := slices.Clone(splits)
+	for i := range moved {
+		if moved[i].Threshold == -op.ZeroBand {
+			moved[i].Threshold = math.Nextafter(-op.ZeroBand, -1)
+		}
+	}
+	return moved
 }
 
 func (r *router) countRows(f features) (int, error) {
