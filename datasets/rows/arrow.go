@@ -118,11 +118,12 @@ func (a *arrowTable) addRows(b *builder, record arrow.Record, from int) error {
 	for i := range b.decoders {
 		d := &b.decoders[i]
 		path := a.paths[d.Position]
-		column, structs := record.Column(path[0]), []arrow.Array(nil)
+		field, column, structs := record.Schema().Field(path[0]), record.Column(path[0]), []arrow.Array(nil)
 		for _, member := range path[1:] {
+			field = field.Type.(*arrow.StructType).Field(member)
 			column, structs = column.(*array.Struct).Field(member), append(structs, column)
 		}
-		add := arrowAdder(d, column, d.addCell)
+		add := arrowAdder(d, column, textAdder(d, field, d.addCell))
 		for row := range b.Rows {
 			var fault error
 			if column.IsValid(from+row) && !slices.ContainsFunc(structs, func(s arrow.Array) bool { return s.IsNull(from + row) }) {
@@ -191,7 +192,7 @@ func arrowAdder(d *decoder, column arrow.Array, addText func([]byte) error) func
 		if _, nested := c.ListValues().(array.ListLike); nested {
 			break
 		}
-		add := itemAdder(d, c.ListValues(), d.addValue)
+		add := itemAdder(d, c.ListValues(), textAdder(d, c.DataType().(arrow.ListLikeType).ElemField(), d.addValue))
 		return func(i int) (err error) {
 			for item, end := c.ValueOffsets(i); item < end && err == nil; item++ {
 				if err = add(int(item)); err == nil {
@@ -202,6 +203,14 @@ func arrowAdder(d *decoder, column arrow.Array, addText func([]byte) error) func
 		}
 	}
 	return func(int) error { return errors.New("its type, " + column.DataType().String() + ", cannot be read") }
+}
+
+// textAdder returns addText, unless a field's bytes are UUIDs.
+func textAdder(d *decoder, field arrow.Field, addText func([]byte) error) func([]byte) error {
+	if extension, _ := field.Metadata.GetValue(ipc.ExtensionTypeKeyName); extension == "arrow.uuid" {
+		return func(id []byte) error { return d.addValue(spellUUID(id)) }
+	}
+	return addText
 }
 
 // itemAdder is arrowAdder for elements that may be null.

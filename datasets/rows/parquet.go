@@ -106,10 +106,7 @@ func parquetDecoding(t parquet.Type, logical format.LogicalTypeValue) (Type, fun
 			return d.addFloat(float64(npy.FromFloat16(binary.LittleEndian.Uint16(v.ByteArray()))), 32)
 		}
 	case *format.UUIDType:
-		return Text, func(d *decoder, v *parquet.Value) error {
-			id := v.ByteArray()
-			return d.addValue(fmt.Appendf(nil, "%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
-		}
+		return Text, func(d *decoder, v *parquet.Value) error { return d.addValue(spellUUID(v.ByteArray())) }
 	case *format.IntType:
 		if !logical.IsSigned {
 			mask := ^uint64(0) >> (64 - max(32, logical.BitWidth))
@@ -135,6 +132,10 @@ func parquetDecoding(t parquet.Type, logical format.LogicalTypeValue) (Type, fun
 		return Float, func(d *decoder, v *parquet.Value) error { return d.addFloat(v.Double(), 64) }
 	}
 	return Text, func(d *decoder, v *parquet.Value) error { return d.addValue(v.ByteArray()) }
+}
+
+func spellUUID(id []byte) []byte {
+	return fmt.Appendf(nil, "%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }
 
 // unscaled returns the digits of a decimal.

@@ -24,6 +24,7 @@ words = pa.array([f"w{n}" * (1 + n % 7) for n in small], mask=gaps)
 lists = [None if n % 9 == 0 else [None if n % 5 == i == 1 else int(n) + i for i in range(n % 4)] for n in small]
 moments = pa.array(small * 86_400_000 + 250, pa.timestamp("ms"), mask=gaps)
 prices = [decimal.Decimal(int(n) - 50) / 4 for n in small]
+uuids = pa.array([large[i].tobytes() * 2 for i in range(ROWS)], pa.uuid())
 
 COLUMNS = {
     "i16": pa.array(small - 50, pa.int16()),
@@ -36,6 +37,8 @@ COLUMNS = {
     "text": words,
     "view": words.cast(pa.string_view()),
     "category": words.dictionary_encode(),
+    "uuid": uuids,
+    "uuids": pa.ListArray.from_arrays(np.arange(ROWS + 1), uuids),
     "price": pa.array(prices, pa.decimal128(8, 2)),
     "wide": pa.array(prices, pa.decimal256(50, 2)),
     "moment": moments,
