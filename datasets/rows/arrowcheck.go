@@ -25,6 +25,7 @@ const (
 	messageKind, messageHeader, messageBodySize     = 1, 2, 3
 	schemaFields, schemaMetadata                    = 1, 2
 	fieldName, fieldChildren, fieldMetadata         = 0, 5, 6
+	fieldKind, fieldType, decimalBits               = 2, 3, 2
 	dictionaryBatch                                 = 1
 	batchBuffers, batchVariadicCounts               = 2, 4
 	metadataKey, metadataValue                      = 0, 1
@@ -84,6 +85,10 @@ func (c *schemaCheck) field(f *flatTable, depth int) error {
 	}
 	if depth > maxNesting {
 		return errNesting
+	}
+	const decimalKind = 7
+	if f.GetByteSlot(flatSlot(fieldKind), 0) == decimalKind && f.child(fieldType).GetInt32Slot(flatSlot(decimalBits), 128) < 128 {
+		return limitError("it has a decimal32 or decimal64 column; cast that to decimal128, or save the table as Parquet")
 	}
 	return cmp.Or(c.text(f, fieldName), f.eachTable(fieldMetadata, c.pair),
 		f.eachTable(fieldChildren, func(child *flatTable) error { return c.field(child, depth+1) }))

@@ -98,6 +98,13 @@ func TestJoinedBinaryFilesAreErrors(t *testing.T) {
 	}
 }
 
+func TestNarrowDecimalsAreNotCalledDamage(t *testing.T) {
+	for _, path := range []string{"testdata/decimal64.arrow", "testdata/decimal64.arrows"} {
+		_, err := Open(path, Options{})
+		expect(t, path, "", err, "error: "+path+": it has a decimal32 or decimal64 column")
+	}
+}
+
 func TestParquetSamples(t *testing.T) {
 	at := func(name string) string { return shareddata.Path(t, "parquet-testing/"+name+".parquet") }
 	for name, shape := range map[string]string{

@@ -68,3 +68,7 @@ with pa.ipc.new_file("../rows/testdata/types.arrow", table.schema, options=pa.ip
     file.write_table(table, max_chunksize=2)
 with pa.ipc.new_stream("../rows/testdata/types.arrows", table.schema) as stream:
     stream.write_table(table, max_chunksize=2)
+narrow = pa.table({"price": pa.array([decimal.Decimal("1.25")], pa.decimal64(9, 2))})
+for extension, start in {"arrow": pa.ipc.new_file, "arrows": pa.ipc.new_stream}.items():
+    with start(f"../rows/testdata/decimal64.{extension}", narrow.schema) as writer:
+        writer.write_table(narrow)
