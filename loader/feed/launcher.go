@@ -48,9 +48,10 @@ func Launched() (Place, error) {
 		if os.Getenv(l.localRank) != "" {
 			place.LocalRank = number(l.localRank, 0)
 		}
-		// A launcher that gives each rank a GPU of its own makes that GPU 0.
-		if visible := os.Getenv("CUDA_VISIBLE_DEVICES"); visible == "" || strings.Contains(visible, ",") {
-			place.GPU = place.LocalRank
+		// A launcher that gives each rank GPUs of its own numbers them from 0.
+		place.GPU = place.LocalRank
+		if visible := os.Getenv("CUDA_VISIBLE_DEVICES"); visible != "" {
+			place.GPU %= strings.Count(visible, ",") + 1
 		}
 		if err == nil && place.Rank >= place.World {
 			err = fmt.Errorf("%s is %d, which is not below %s (%d)", l.rank, place.Rank, l.world, place.World)

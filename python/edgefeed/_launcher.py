@@ -44,4 +44,4 @@ def launched() -> Place:
     if rank >= world:
         raise FeedError(f"{rank_variable} is {rank}, which is not below {world_variable} ({world})")
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "")
-    return Place(name, rank, world, local_rank, gpu=0 if visible and "," not in visible else local_rank)
+    return Place(name, rank, world, local_rank, gpu=local_rank % (visible.count(",") + 1) if visible else local_rank)
