@@ -67,6 +67,9 @@ func (f *bagFlags) read(cmd *cobra.Command, path string, wantVectors bool, job f
 		}
 		columns, sizes, files = append(columns, column), append(sizes, size), append(files, file)
 	}
+	if err := spareInputs("-o", f.output, append([]string{path}, files...)...); err != nil {
+		return err
+	}
 	dev, closeDevice, err := f.compute.open()
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/edgefeed/edgefeed/datasets"
@@ -89,6 +91,10 @@ func (f *importFlags) run(cmd *cobra.Command, path string) error {
 func (f *importFlags) importSamples(cmd *cobra.Command, path string) error {
 	if err := refuseGraphFlags(cmd, "output json workers"); err != nil {
 		return err
+	}
+	old, _ := os.Stat(f.destination)
+	if given, _ := os.Stat(f.samples.vocabularyFrom); os.SameFile(old, given) {
+		return usagef("-o would replace the input %s; name another folder", f.samples.vocabularyFrom)
 	}
 	var summary *datasets.SampleSummary
 	if err := f.samples.use(cmd, &f.source.layoutFlags, f.workers, func(opt datasets.SampleOptions) (err error) {

@@ -8,7 +8,39 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/edgefeed/edgefeed/internal/infile"
 )
+
+// spareInputs refuses an output that would replace an input, or that the next run would
+// read as one of a folder's shards.
+func spareInputs(flag, output string, inputs ...string) error {
+	if output == "" {
+		return nil
+	}
+	old, _ := os.Stat(output)
+	for _, input := range inputs {
+		read, err := os.Stat(input)
+		switch {
+		case err != nil || input == infile.Stdin:
+		case read.Mode().IsRegular() && os.SameFile(old, read):
+			return usagef("%s would replace the input %s; name another file", flag, input)
+		case read.IsDir() && isShardOf(read, output):
+			return usagef("%s would put %s among the shards of the input %s; name a file outside that folder", flag, output, input)
+		}
+	}
+	return nil
+}
+
+func isShardOf(folder fs.FileInfo, path string) bool {
+	path, _ = filepath.Abs(path)
+	for parent := filepath.Dir(path); parent != path && infile.IsData(filepath.Base(path)); path, parent = parent, filepath.Dir(parent) {
+		if found, _ := os.Stat(parent); os.SameFile(found, folder) {
+			return true
+		}
+	}
+	return false
+}
 
 // writeOutput has write fill a new file, which takes the place of path only if all goes
 // well. A device, such as /dev/null, is written directly.
@@ -22,6 +54,9 @@ func writeOutput(path string, write func(*os.File) error) error {
 	if old, err := os.Stat(path); err == nil {
 		if mode = old.Mode().Perm(); !old.Mode().IsRegular() {
 			name, flags = path, os.O_WRONLY
+		} else if mode&0o222 == 0 {
+			// A rename would not ask.
+			return fmt.Errorf("cannot write %s: it is read-only", path)
 		}
 	}
 	file, err := os.OpenFile(name, flags, mode)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -58,7 +59,7 @@ func (f *reduceFlags) run(cmd *cobra.Command, path string) error {
 	if f.destination == "" {
 		return usagef("-o is required")
 	}
-	if err := f.parseAxes(); err != nil {
+	if err := cmp.Or(f.parseAxes(), spareInputs("-o", f.destination, path)); err != nil {
 		return err
 	}
 	dev, release, err := f.compute.open()

@@ -63,6 +63,10 @@ func (f *refitFlags) run(cmd *cobra.Command, modelPath, rowsPath string) error {
 	if f.label == "" || f.destination == "" {
 		return usagef("--label and -o are required")
 	}
+	// The model may be updated in place.
+	if err := spareInputs("-o", f.destination, rowsPath); err != nil {
+		return err
+	}
 	budget, err := parseMemory(f.memory)
 	if err := cmp.Or(err, f.params.Check()); err != nil {
 		return usageError{err}

@@ -68,6 +68,10 @@ func (f *sketchFlags) run(cmd *cobra.Command, path string) (err error) {
 	if _, err := sketch.Need(sketch.Config{Columns: 1, Bins: f.bins}); err != nil || f.bins == 0 {
 		return usagef("--bins is %d, and must be from 2 to 16777216", f.bins)
 	}
+	// A merged sketch may be saved over, since the new one holds all of it.
+	if err := spareInputs("--save", f.saved, path); err != nil {
+		return err
+	}
 	dev, release, err := f.compute.open()
 	if err != nil {
 		return err

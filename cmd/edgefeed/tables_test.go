@@ -96,12 +96,12 @@ func TestSanitizeWritesEveryFormat(t *testing.T) {
 
 	const script = `
 import json, pyarrow as pa, pyarrow.parquet
-for read, name in ((pa.parquet.read_table, "out.parquet"), (lambda name: pa.ipc.open_file(name).read_all(), "out.arrow"), (pa.parquet.read_table, "typed.parquet")):
+for read, name in ((pa.parquet.read_table, "out.parquet"), (lambda name: pa.ipc.open_file(name).read_all(), "out.arrow"), (pa.parquet.read_table, "mended.parquet")):
     for row in read(name).to_pylist():
         print(json.dumps(row, separators=(",", ":")))`
 	t.Chdir(folder)
 	runPython(t, `import pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({"user": [1, 9], "tags": [[7], None]}), "typed.parquet")`, "pyarrow")
-	convert(filepath.Join(folder, "typed.parquet"), "typed.parquet")
+	convert(filepath.Join(folder, "typed.parquet"), "mended.parquet")
 	wantText(t, "what pyarrow reads", runPython(t, script, "pyarrow"), listed+listed+"{\"user\":1,\"tags\":[]}\n{\"user\":null,\"tags\":[]}\n")
 }
 
@@ -121,7 +121,7 @@ func TestThousandsSeparatorsAreNotTakenForLists(t *testing.T) {
 
 func TestSanitizeLosesNoLateKey(t *testing.T) {
 	path := writeFile(t, "in.jsonl", strings.Repeat(`{"id":1}`+"\n", 300_000)+`{"id":1,"late":2}`)
-	edgefeed(t, "sanitize", path, "--table", "id=3", "-o", path).fails(t, 1, "in.jsonl:300001", `"late"`)
+	edgefeed(t, "sanitize", path, "--table", "id=3", "-o", path+".jsonl").fails(t, 1, "in.jsonl:300001", `"late"`)
 }
 
 func lookedUp(t *testing.T, args ...string) (values []float32, shape []int) {
