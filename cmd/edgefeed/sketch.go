@@ -87,6 +87,12 @@ func (f *sketchFlags) run(cmd *cobra.Command, path string) (err error) {
 		return err
 	}
 	config.Columns, config.Categorical, config.Device = len(roles.values), roles.categorical, dev
+	columns := table.fields[roles.values[0]:]
+	if table.HasHeader() {
+		for _, column := range columns {
+			config.Names = append(config.Names, column.Name)
+		}
+	}
 	s, err := sketch.New(config)
 	if err != nil {
 		return err
@@ -100,7 +106,7 @@ func (f *sketchFlags) run(cmd *cobra.Command, path string) (err error) {
 	if err := roles.addRows(cmd, s, table); err != nil {
 		return err
 	}
-	return f.report(cmd.OutOrStdout(), s, table.fields[roles.values[0]:])
+	return f.report(cmd.OutOrStdout(), s, columns)
 }
 
 // sketchRoles are places among the columns that are read. The values come last.

@@ -46,6 +46,8 @@ func TestSketchSavesAndMerges(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	edgefeed(t, "sketch", later, "--merge", saved, "--bins", "8").fails(t, 1, saved, "256 bins")
+	succeed(t, "sketch", writeFile(t, "rows.csv", "x,y\n1,2\n"), "--save", saved)
+	edgefeed(t, "sketch", writeFile(t, "rows.csv", "y,x\n2,1\n"), "--merge", saved).fails(t, 1, `"x" where this one has "y"`)
 }
 
 func TestSketchNamesWhatIsWrong(t *testing.T) {

@@ -77,6 +77,9 @@ func TakeOne[T any](r *Reader) (value T) {
 	return value
 }
 
+// More reports whether an array is left.
+func (r *Reader) More() bool { return len(r.rest) > 0 }
+
 // Require makes the reading fail unless a condition holds.
 func (r *Reader) Require(holds bool) { r.failed = r.failed || !holds }
 

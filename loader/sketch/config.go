@@ -20,6 +20,9 @@ const (
 type Config struct {
 	// Columns is the number of values in a row.
 	Columns int
+	// Names is nil, or has each column's name. Sketches that both have names merge only if
+	// those match, in any letter case.
+	Names []string
 	// Bins is the most bins of a numeric column; 0 means 256.
 	Bins int
 	// Categorical is nil, or says of each column whether its values are categories: whole
@@ -72,6 +75,8 @@ func (c *Config) settle() error {
 		return fmt.Errorf("the setting Bins (--bins) is %d, and must be from 2 to %d", c.Bins, maxBins)
 	case c.Categorical != nil && len(c.Categorical) != c.Columns:
 		return fmt.Errorf("the setting Categorical has %d entries for %d columns", len(c.Categorical), c.Columns)
+	case c.Names != nil && len(c.Names) != c.Columns:
+		return fmt.Errorf("the setting Names has %d entries for %d columns", len(c.Names), c.Columns)
 	case c.MemoryBudget < leastBudget:
 		return fmt.Errorf("the setting MemoryBudget (--memory) is %d bytes, and must be at least %d", c.MemoryBudget, leastBudget)
 	}

@@ -33,6 +33,9 @@ func (s *Sketch) MarshalBinary() ([]byte, error) {
 	for _, column := range s.summaries {
 		data = stage.Put(data, column.ranks...)
 	}
+	for _, name := range s.names {
+		data = stage.Put(data, []byte(name)...)
+	}
 	return stage.Seal(data), nil
 }
 
@@ -50,6 +53,11 @@ func (s *Sketch) UnmarshalBinary(data []byte) error {
 		saved.Require(read.sound(categorical) && read.values <= header.rows && header.windows >= 0)
 		loaded.categorical, loaded.summaries = append(loaded.categorical, categorical), append(loaded.summaries, read)
 	}
+	if saved.More() {
+		for range loaded.summaries {
+			loaded.names = append(loaded.names, string(stage.Take[byte](saved)))
+		}
+	}
 	if err := saved.Close(); err != nil {
 		return err
 	}
@@ -57,6 +65,7 @@ func (s *Sketch) UnmarshalBinary(data []byte) error {
 		return err
 	}
 	s.Reset()
+	loaded.names = s.names
 	s.state = loaded
 	return nil
 }

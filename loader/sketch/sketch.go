@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/edgefeed/edgefeed/internal/op"
 	"github.com/edgefeed/edgefeed/internal/par"
@@ -37,6 +38,7 @@ type state struct {
 	bins        int
 	missing     float32
 	categorical []bool
+	names       []string
 	rows        int64
 	// windows counts those that the summaries were made of.
 	windows   int64
@@ -54,7 +56,7 @@ func New(config Config) (*Sketch, error) {
 	}
 	s := &Sketch{config: config, runner: runner, scratch: make([][]op.Rank, par.Workers(config.Workers))}
 	s.state = state{
-		bins: config.Bins, missing: stage.Marker(config.Missing),
+		bins: config.Bins, missing: stage.Marker(config.Missing), names: slices.Clone(config.Names),
 		categorical: make([]bool, config.Columns), summaries: make([]summary, config.Columns),
 	}
 	copy(s.categorical, config.Categorical)
@@ -159,7 +161,7 @@ func (s *Sketch) Counts() ([]Count, error) {
 }
 
 // Merge adds the rows that other has taken, such as another rank's. The two may be on
-// different devices, but must agree on Columns, Bins, Categorical and Missing.
+// different devices, but must agree on Columns, Names, Bins, Categorical and Missing.
 func (s *Sketch) Merge(other *Sketch) error {
 	if err := s.checkLike(&other.state); err != nil {
 		return err
@@ -185,6 +187,11 @@ func (s *state) checkLike(other *state) error {
 		return errors.New("the other sketch has other categorical columns than this one")
 	case other.missing != s.missing && !(math.IsNaN(float64(other.missing)) && math.IsNaN(float64(s.missing))):
 		return fmt.Errorf("the other sketch takes %v for missing, and this one %v", other.missing, s.missing)
+	}
+	for c := range min(len(s.names), len(other.names)) {
+		if !strings.EqualFold(other.names[c], s.names[c]) {
+			return fmt.Errorf("the other sketch has the column %.60q where this one has %.60q", other.names[c], s.names[c])
+		}
 	}
 	return nil
 }
