@@ -39,6 +39,8 @@ type dictionary struct {
 	vouched bool
 	// used says that row numbers have been read, which fixes the first.
 	used bool
+	// halvings lowers directIDs, so that many dictionaries take no more than one.
+	halvings int
 
 	seen   []uint64 // a bit for each small integer
 	ints   interner // of the other integers' eight bytes
@@ -132,7 +134,7 @@ type labelBatch struct {
 }
 
 func (d *dictionary) addInt(b *labelBatch, place int, id int64) {
-	if uint64(id) >= directIDs {
+	if uint64(id) >= directIDs>>d.halvings {
 		b.ints[b.count] = id
 		d.addLabel(b, place, mem.Bytes(b.ints[b.count:][:1]))
 		return

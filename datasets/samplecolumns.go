@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -142,6 +143,11 @@ func (opt *SampleOptions) chooseIDs(table *rows.Reader) (columns []*idColumn, er
 				c.given, c.Rows = &given, int64(given.Count)
 			}
 			columns = append(columns, c)
+		}
+	}
+	for _, c := range columns {
+		if c.learnt != nil {
+			c.learnt.halvings = bits.Len(uint(len(columns) - 1))
 		}
 	}
 	return columns, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +83,19 @@ func TestAVocabularySpansChunksAndCarriesOverToOtherData(t *testing.T) {
 	other := readSamples(t, "a,n,b\nw0042|new,0,70|71\n", opt).Samples
 	wantEqual(t, "other data", other.Indices, []int64{42, words, 0, 7, words})
 	wantEqual(t, "its size", other.Tables[0].Rows, int64(words))
+}
+
+func TestVocabulariesOfLargeIntegersAreSmall(t *testing.T) {
+	const columns = 16
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	text := strings.Repeat("268435455,", columns-1) + "1\n" + strings.Repeat("5,", columns-1) + "0\n"
+	samples := readSamples(t, text, SampleOptions{IDs: []IDColumns{{Columns: "0..", Encoding: Vocabulary}}}).Samples
+	runtime.ReadMemStats(&after)
+	wantEqual(t, "indices", samples.Indices, append(slices.Repeat([]int64{1}, columns), make([]int64, columns)...))
+	if used := after.TotalAlloc - before.TotalAlloc; used > 100<<20 {
+		t.Errorf("two rows took %d bytes", used)
+	}
 }
 
 func TestADamagedSampleStoreIsRefusedOrFailsToVerify(t *testing.T) {
