@@ -117,15 +117,17 @@ type idColumn struct {
 }
 
 func (opt *SampleOptions) chooseIDs(table *rows.Reader) (columns []*idColumn, err error) {
+	chosen := map[string]bool{}
 	for _, ids := range opt.IDs {
 		fields, err := table.Select(ids.Columns)
 		if err != nil {
 			return nil, err
 		}
 		for _, field := range fields {
-			if slices.ContainsFunc(columns, func(c *idColumn) bool { return c.Name == field.Name }) {
+			if chosen[field.Name] {
 				return nil, fmt.Errorf("%s: the id column %q is chosen twice", table.Name(), field.Name)
 			}
+			chosen[field.Name] = true
 			c := &idColumn{
 				IDSummary: IDSummary{Name: field.Name, Rows: ids.Rows, Encoding: ids.Encoding, Greatest: -1},
 				field:     rows.Field{Name: field.Name, Position: field.Position, Type: rows.ID, List: true, Separator: opt.Separator},

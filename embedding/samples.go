@@ -116,10 +116,14 @@ func NewSampleRecipe(resident *op.Resident, samples *Samples, tables []Table, ke
 		return nil, err
 	}
 	r.weighted = samples.Weights != nil && len(tables) > 0
+	columns := map[string]int{}
+	for column, table := range slices.Backward(samples.Tables) {
+		columns[table.Name] = column
+	}
 	for _, table := range tables {
-		column := slices.IndexFunc(samples.Tables, func(t Table) bool { return t.Name == table.Name })
+		column, found := columns[table.Name]
 		switch {
-		case column < 0:
+		case !found:
 			return nil, fmt.Errorf("the sample table has no id column %q; it has %.300q", table.Name, Names(samples.Tables))
 		case table.Name == "" && len(tables) > 1:
 			return nil, errors.New("the sample table's id columns need names")

@@ -9,7 +9,6 @@ package embedding
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/edgefeed/edgefeed/internal/enum"
 	"github.com/edgefeed/edgefeed/internal/op"
@@ -121,15 +120,16 @@ type heldTable struct {
 }
 
 func holdTables(resident *op.Resident, tables []Table) ([]heldTable, error) {
-	held := make([]heldTable, len(tables))
+	held, taken := make([]heldTable, len(tables)), map[string]bool{}
 	for i := range tables {
 		table := &tables[i]
-		if table.Name != "" && slices.ContainsFunc(held[:i], func(other heldTable) bool { return other.name == table.Name }) {
+		if table.Name != "" && taken[table.Name] {
 			return nil, fmt.Errorf("two tables are named %q", table.Name)
 		}
 		if held[i].name = table.Name; table.Name == "" {
 			held[i].name = fmt.Sprint(i)
 		}
+		taken[held[i].name] = true
 		var err error
 		if held[i].PoolFeature, err = table.hold(resident); err != nil {
 			return nil, fmt.Errorf("table %q: %w", held[i].name, err)

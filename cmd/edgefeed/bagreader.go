@@ -42,6 +42,7 @@ type bagReader struct {
 	*rows.Reader
 	*embedding.Collection
 	tables []embedding.Table
+	names  map[string]bool
 	// fields start with each table's ids. weightsAt has the place of its weights, or 0.
 	fields    []rows.Field
 	weightsAt []int
@@ -81,7 +82,7 @@ func (f *bagFlags) read(cmd *cobra.Command, path string, wantVectors bool, job f
 	layout.Familiar = rows.Naming(strings.Split(strings.Join(columns, ".."), "..")...)
 	layout.Progress = func(done, total int64) { bar.show("reading", done, total) }
 	layout.Workers, layout.EveryKey = f.compute.workers, !wantVectors && f.output != ""
-	r := &bagReader{note: func(message string) { bar.clear(); layout.Note(message) }}
+	r := &bagReader{names: map[string]bool{}, note: func(message string) { bar.clear(); layout.Note(message) }}
 	if r.Reader, err = rows.Open(path, layout); err != nil {
 		return err
 	}
@@ -111,18 +112,19 @@ func (f *bagFlags) read(cmd *cobra.Command, path string, wantVectors bool, job f
 func (r *bagReader) add(column rows.Field, size int64, separator string) {
 	name := column.Name
 	// A column may be looked up in several tables.
-	for n := 2; slices.Contains(embedding.Names(r.tables), name); n++ {
+	for n := 2; r.names[name]; n++ {
 		name = fmt.Sprintf("%s (%d)", column.Name, n)
 	}
+	r.names[name] = true
 	r.tables, r.weightsAt = append(r.tables, embedding.Table{Name: name, Rows: size}), append(r.weightsAt, 0)
 	r.fields = append(r.fields, rows.Field{Name: column.Name, Position: column.Position, Type: rows.Int, List: true, Separator: separator})
 }
 
 // choose is a tableChoice.
 func (r *bagReader) choose(name string) (chosen []int, err error) {
-	columns, err := r.Select(name)
+	columns, err := r.Select(name) // one column, or a range
 	for t, field := range r.fields[:len(r.tables)] {
-		if slices.ContainsFunc(columns, func(c rows.Field) bool { return c.Position == field.Position }) {
+		if len(columns) > 0 && columns[0].Position <= field.Position && field.Position <= columns[len(columns)-1].Position {
 			chosen = append(chosen, t)
 		}
 	}

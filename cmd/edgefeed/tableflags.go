@@ -118,6 +118,10 @@ func (f *tableFlags) apply(tables []embedding.Table, files []string, choose tabl
 		switch {
 		case path == "":
 			continue
+		case t > 0 && path == files[t-1] && storages[t] == storages[t-1]:
+			// A range of columns shares one mapping.
+			tables[t].Vectors = tables[t-1].Vectors
+			continue
 		case storages[t] == embedding.BFloat16 || storages[t] == embedding.Int8:
 			tables[t].Vectors, err = embedding.MapPackedVectors(path, storages[t])
 		default:
