@@ -116,7 +116,10 @@ func TestSIGTERMStopsCleanlyAndASecondDaemonIsRefused(t *testing.T) {
 		}
 	}
 	edgefeed(t, serve...).fails(t, 1, "another daemon")
-	_ = daemon.Process.Signal(syscall.SIGTERM)
+	for range 20 { // timeout(1) sends more than one
+		_ = daemon.Process.Signal(syscall.SIGTERM)
+		time.Sleep(50 * time.Microsecond)
+	}
 	if err := daemon.Wait(); err != nil {
 		t.Fatal(err)
 	}
