@@ -139,6 +139,10 @@ func (f *reduceFlags) reduce(reducer *reduce.Reducer, array *npy.Array) (*npy.Ar
 	if err != nil {
 		return nil, err
 	}
+	if spec.Out == 0 && elem == reduce.Int32 && array.DType.Size() < 4 {
+		// Narrow integers count as int64, though they are held in less.
+		spec.Out, elem = reduce.Int64, reduce.Int64
+	}
 	if transposed {
 		slices.Reverse(src.Shape)
 		for i, axis := range spec.Axes {
@@ -160,6 +164,10 @@ func (f *reduceFlags) tensorOf(array *npy.Array) (src reduce.Tensor, transposed 
 	case f.bfloat16 || elem > 0 && elem != int(reduce.BFloat16):
 		src.Type, src.Data = reduce.Type(elem), array.Data
 		return src, array.Fortran, nil
+	case whole && array.DType.Size() < 4:
+		values, err := npy.As[int32](array)
+		src.Type, src.Data = reduce.Int32, reduce.Of(values).Data
+		return src, false, err
 	case whole && array.DType.Size() < 8:
 		values, err := npy.As[int64](array)
 		src.Type, src.Data = reduce.Int64, reduce.Of(values).Data

@@ -165,6 +165,7 @@ cases = dict(
     whole=(x.astype("f2"), np.float16(16)),
     none=(x.astype("i4"), x * x),
     bytes=(x.astype("u1"), x.astype("u1").astype(int).sum(1, keepdims=True, initial=5)),
+    shorts=(x.astype("i2"), x.max(0).astype("i8")),
     flags=(x > 0, (x > 0).all(-1)),
     scalar=(np.float32(-3), np.float64(3)),
     empty=(np.zeros((0, 2)), np.ones(2)),
@@ -188,7 +189,7 @@ func TestReduceMatchesNumPy(t *testing.T) {
 	for name, flags := range map[string]string{
 		"plain": "--op sum --axes=0,-1", "fortran": "--op mean --axes=0", "whole": "--op max", "none": "--op sum_squares --axes=",
 		"bytes": "--axes=1 --keep-dims --initial 5", "flags": "--op all --axes=-1", "scalar": "--transform abs --type float64",
-		"empty": "--op prod --axes=0", "bfloat16": "--bfloat16 --op min --axes=2 --type float32",
+		"shorts": "--op max --axes=0", "empty": "--op prod --axes=0", "bfloat16": "--bfloat16 --op min --axes=2 --type float32",
 	} {
 		succeed(t, append([]string{"reduce", name + ".npy", "-o", name + ".out"}, strings.Fields(flags)...)...)
 	}
