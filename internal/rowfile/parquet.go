@@ -33,8 +33,8 @@ func newParquetWriter(file io.Writer, fields []rows.Field) Writer {
 		}
 		group.Group[field.Name], group.fields = node, append(group.fields, parquet.Group{field.Name: node}.Fields()...)
 	}
-	// A row group is held in memory until it is full.
-	const rowsPerGroup = 1 << 18
+	// A row group is held in memory until it is full, so a wide table's has fewer rows.
+	rowsPerGroup := int64(min(1<<18, max(1<<12, 1<<25/max(1, len(fields)))))
 	writer := parquet.NewWriter(file, parquet.NewSchema("rows", group), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup))
 	return &parquetWriter{Writer: writer, fields: fields}
 }
