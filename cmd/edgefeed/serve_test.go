@@ -217,3 +217,14 @@ func TestLogsMetricsAndHealth(t *testing.T) {
 		t.Errorf("a daemon that was told to stop has the status %d", got)
 	}
 }
+
+func TestAnArchiveResumesOnlyAsOne(t *testing.T) {
+	dir := t.TempDir()
+	serve := []string{"serve", ringFile(t, 100), "-o", dir, "--batch", "10"}
+	succeed(t, append(serve, "--ahead", "0")...)
+	want := succeed(t, "read", dir)
+	edgefeed(t, serve...).fails(t, 1, "is an archive", "--ahead 0")
+	if succeed(t, "read", dir, "--timeout", "50ms") != want {
+		t.Error("the archive has changed")
+	}
+}

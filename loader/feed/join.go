@@ -21,6 +21,11 @@ func (s *server) join(ctx context.Context) (err error) {
 	if _, err := s.checkFeed(); err != nil {
 		return err
 	}
+	if kept, err := s.folder.exists(archiveName); err != nil {
+		return err
+	} else if kept && !s.Archive {
+		return fmt.Errorf("the feed in %s is an archive, whose files would be deleted as they are read. Set Archive (--ahead 0), or serve into another folder", s.feed.path)
+	}
 	l, err := lock(ctx, s.feed, manifestLockName)
 	if err != nil {
 		return err

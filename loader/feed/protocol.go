@@ -31,6 +31,8 @@ const (
 	markFolder = "reader"
 	// reserveName holds disk space for the end marker.
 	reserveName = "reserve"
+	// archiveName is there if the rank's files are to be kept.
+	archiveName = "archive"
 	// tempName is every file until it is complete. The lock makes one name enough.
 	tempName = "writing.tmp"
 )

@@ -87,6 +87,11 @@ func (s *server) takeUp() error {
 	if err := s.findMark(); err != nil {
 		return err
 	}
+	if s.Archive {
+		if err := s.folder.put(archiveName, 0); err != nil {
+			return err
+		}
+	}
 	s.later = files
 	s.rechain()
 	if err := s.deleteSpent(0); err != nil {
