@@ -55,7 +55,9 @@ func (n batchNames) appendHop(line []byte, b *loader.Batch, parts []hopPart) []b
 		}
 	}
 	always := func(hopPart) bool { return true }
-	list("node", always, func(line []byte, p hopPart, j int) []byte { return n.spelt[int(p.NodeType)].appendLabel(line, p.Node[j]) })
+	list("node", always, func(line []byte, p hopPart, j int) []byte {
+		return n.spelt[int(p.NodeType)].appendLabel(line, p.Node[j])
+	})
 	list("neighbor", always, func(line []byte, p hopPart, j int) []byte {
 		return n.spelt[int(p.NeighborType)].appendLabel(line, p.Neighbor[j])
 	})
