@@ -15,7 +15,8 @@ type Array[T any] struct {
 	Len int
 }
 
-// Stream is a CUstream or cudaStream_t. The zero value is the default stream.
+// Stream is a CUstream or cudaStream_t. The zero value is the default stream. The per-thread
+// one needs runtime.LockOSThread, since a goroutine moves between threads.
 type Stream uintptr
 
 // Event is a CUevent or cudaEvent_t.

@@ -12,7 +12,7 @@ import (
 	"github.com/edgefeed/edgefeed/internal/op"
 )
 
-// CopyToHost returns a copy of an array on the GPU.
+// CopyToHost returns a copy of an array on the GPU. It does not wait for the caller's streams.
 func CopyToHost[T any](d *Device, array device.Array[T]) ([]T, error) {
 	values := make([]T, array.Len)
 	return values, d.use(func() error { return d.download(mem.Bytes(values), uint64(array.Ptr)) })

@@ -99,7 +99,8 @@ func (l *launcher) queue(stream callerStream, c *call) error {
 			err = stream.record(l.done)
 		}
 		if l.running = err == nil; err != nil {
-			// Some kernels may have run without the one that tidies up. Freeing waits for them.
+			// Some kernels may have run without the one that tidies up.
+			_ = cu.Synchronize() // the first error is the one to report
 			l.free()
 		}
 		return err

@@ -66,15 +66,15 @@ type speltNodes struct {
 // spell takes each node once and in order, which is much faster than at every mention.
 func (n batchNames) spell(b *loader.Batch) {
 	for t, nodes := range b.Nodes {
-		text, bounds := n.spelt[t].text[:0], append(n.spelt[t].bounds[:0], 0)
+		s := &n.spelt[t]
+		s.text, s.bounds = s.text[:0], append(s.bounds[:0], 0)
 		for position, node := range nodes {
 			if b.NodeMask != nil && b.NodeMask[t][position] == 0 {
 				node = sampler.Missing
 			}
-			text = n.labels[t].AppendJSON(text, node)
-			bounds = append(bounds, len(text))
+			s.text = n.labels[t].AppendJSON(s.text, node)
+			s.bounds = append(s.bounds, len(s.text))
 		}
-		n.spelt[t] = speltNodes{text, bounds}
 	}
 }
 

@@ -154,15 +154,11 @@ func (p *Pipeline[T]) Run(ctx context.Context, delivery Delivery, next func() (o
 		if err := p.interrupted(ctx); err != nil {
 			return err
 		}
-		wanted := yield(ring[at].result)
-		if delivery.OnDevice {
-			// After a refusal yield must not be called again, so an error has nowhere to go.
-			if err := ring[at].program.After(uintptr(delivery.Stream)); err != nil && wanted {
-				return err
-			}
-		}
-		if !wanted {
+		// After a refusal yield must not be called again, so an error has nowhere to go.
+		if wanted, err := ring[at].lend(delivery, yield); !wanted {
 			return nil
+		} else if err != nil {
+			return err
 		}
 		if more {
 			if err := ring[at].start(step); err != nil {
@@ -173,6 +169,15 @@ func (p *Pipeline[T]) Run(ctx context.Context, delivery Delivery, next func() (o
 	}
 	complete = true
 	return nil
+}
+
+// lend yields a slot's result. Even if the consumer panics, the slot then waits for the work
+// that it has queued.
+func (s *slot[T]) lend(delivery Delivery, yield func(T) bool) (wanted bool, err error) {
+	if delivery.OnDevice {
+		defer func() { err = s.program.After(uintptr(delivery.Stream)) }()
+	}
+	return yield(s.result), nil
 }
 
 // finish waits for a slot's run. If that overflowed, it replaces the slot by a
