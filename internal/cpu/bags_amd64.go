@@ -52,11 +52,11 @@ var poolLoops = [...]struct{ sum, weighted, max poolLoop }{
 	op.StoredInt8:     {poolInt8SumAVX2, poolInt8WeightedAVX2, poolInt8MaxAVX2},
 }
 
-// poolVectors pools the first columns of the block, and returns how many.
-func (b *rowBlock) poolVectors() int {
-	columns := b.width &^ 7
-	if columns == 0 || !cpu.X86.HasAVX2 {
-		return 0
+// poolVectors reports whether it could pool the block.
+func (b *rowBlock) poolVectors() bool {
+	const lanes = 8
+	if b.width < lanes || !cpu.X86.HasAVX2 {
+		return false
 	}
 	loops := &poolLoops[b.storage]
 	loop := loops.sum
@@ -65,7 +65,15 @@ func (b *rowBlock) poolVectors() int {
 	} else if b.weighted {
 		loop = loops.weighted
 	}
-	loop(&b.out[0], b.stride, columns, unsafe.SliceData(b.vectors), &b.zeros[0], b.storage.RowBytes(b.width),
-		&b.rows[0], &b.rows[rowsAhead], &b.weights[0], &b.ends[0], b.bags, b.pooling == op.Mean)
-	return columns
+	pool := func(first, columns int) {
+		rowBytes := b.storage.RowBytes(b.width - first)
+		skipped := min(len(b.vectors), b.storage.RowBytes(b.width)-rowBytes)
+		loop(&b.out[first], b.stride, columns, unsafe.SliceData(b.vectors[skipped:]), &b.zeros[0], rowBytes,
+			&b.rows[0], &b.rows[rowsAhead], &b.weights[0], &b.ends[0], b.bags, b.pooling == op.Mean)
+	}
+	if pool(0, b.width/lanes*lanes); b.width%lanes != 0 {
+		// The last vector overlaps the one before it, and writes the same values there.
+		pool(b.width-lanes, lanes)
+	}
+	return true
 }

@@ -57,19 +57,19 @@ func (b *rowBlock) flush() {
 	if b.bags == 0 {
 		return
 	}
-	if done := b.poolVectors(); done < b.width {
-		b.poolColumns(done)
+	if !b.poolVectors() {
+		b.poolColumns()
 	}
 	b.out = b.out[min(len(b.out), b.bags*b.stride):]
 	b.bags, b.terms = 0, 0
 }
 
-// poolColumns pools the columns from first on. It is the portable twin of the vector loops.
-func (b *rowBlock) poolColumns(first int) {
+// poolColumns is the portable twin of the vector loops.
+func (b *rowBlock) poolColumns() {
 	var decoded [64]float32
 	rowBytes, term := b.storage.RowBytes(b.width), 0
 	for bag, end := range b.ends[:b.bags] {
-		out, terms := b.out[bag*b.stride:][first:b.width], int(end)-term
+		out, terms := b.out[bag*b.stride:][:b.width], int(end)-term
 		start(out, b.pooling)
 		for ; term < int(end); term++ {
 			row := b.zeros[:rowBytes]
@@ -81,7 +81,7 @@ func (b *rowBlock) poolColumns(first int) {
 				weight = b.weights[term]
 			}
 			for column := 0; column < len(out); column += len(decoded) {
-				values := decode(decoded[:min(len(decoded), len(out)-column)], b.storage, row, first+column)
+				values := decode(decoded[:min(len(decoded), len(out)-column)], b.storage, row, column)
 				combine(out[column:], values, weight, b.pooling)
 			}
 		}
