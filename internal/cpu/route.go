@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/edgefeed/edgefeed/internal/mem"
 	"github.com/edgefeed/edgefeed/internal/op"
@@ -144,12 +145,31 @@ func decide(rows []uint16, column *[routedRows]float64, split *op.Split, bitsets
 // separate writes each row to both sides and advances only one. left may overlap rows, if it
 // starts no later.
 func separate(left, right, rows []uint16, goLeft uint64) (n int) {
-	for i, row := range rows {
-		left[n], right[i-n] = row, row
+	done := 0
+	if useAVX && len(rows) >= 8 {
+		separateAVX(&left[0], &right[0], &rows[0], len(rows)/8, goLeft, &chosenFirst)
+		done = len(rows) &^ 7
+		n, goLeft = bits.OnesCount64(goLeft&(1<<done-1)), goLeft>>done
+	}
+	for i := done; i < len(rows); i++ {
+		left[n], right[i-n] = rows[i], rows[i]
 		n, goLeft = n+int(goLeft&1), goLeft>>1
 	}
 	return n
 }
+
+// chosenFirst has, for each subset of eight rows, the shuffle of bytes that moves it to the front.
+var chosenFirst = func() (shuffles [256][16]byte) {
+	for subset := range shuffles {
+		shuffle := shuffles[subset][:0]
+		for row := range byte(8) {
+			if subset>>row&1 != 0 {
+				shuffle = append(shuffle, 2*row, 2*row+1)
+			}
+		}
+	}
+	return shuffles
+}()
 
 // goesLeft decides a split that is categorical or takes zero for missing.
 func goesLeft(split *op.Split, bitsets []uint32, value float64) bool {

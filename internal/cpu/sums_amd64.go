@@ -33,3 +33,6 @@ func leastAVX(dst *byte, src *byte, quads int)
 
 //go:noescape
 func greatestAVX(dst *byte, src *byte, quads int)
+
+//go:noescape
+func separateAVX(left *uint16, right *uint16, rows *uint16, octets int, goLeft uint64, shuffles *[256][16]byte)

@@ -292,3 +292,37 @@ quadTest:
 	JGE  quad
 	VZEROUPPER
 	RET
+
+// func separateAVX(left *uint16, right *uint16, rows *uint16, octets int, goLeft uint64, shuffles *[256][16]byte)
+// Requires: AVX, POPCNT
+TEXT ·separateAVX(SB), NOSPLIT, $0-48
+	MOVQ left+0(FP), AX
+	MOVQ right+8(FP), CX
+	MOVQ rows+16(FP), DX
+	MOVQ goLeft+32(FP), BX
+	MOVQ shuffles+40(FP), SI
+	MOVQ octets+24(FP), DI
+	JMP  octetTest
+
+octet:
+	VMOVDQU (DX), X0
+	MOVBQZX BL, R8
+	LEAQ    (R8)(R8*1), R9
+	VPSHUFB (SI)(R9*8), X0, X1
+	VMOVDQU X1, (AX)
+	POPCNTQ R8, R9
+	LEAQ    (AX)(R9*2), AX
+	XORQ    $0x000000ff, R8
+	LEAQ    (R8)(R8*1), R9
+	VPSHUFB (SI)(R9*8), X0, X0
+	VMOVDQU X0, (CX)
+	POPCNTQ R8, R9
+	LEAQ    (CX)(R9*2), CX
+	XORQ    $0x000000ff, R8
+	SHRQ    $0x08, BX
+	ADDQ    $0x10, DX
+
+octetTest:
+	DECQ DI
+	JGE  octet
+	RET

@@ -15,3 +15,5 @@ var (
 
 func addRowsAVX(*float64, *float32, int, int, int, int)    {}
 func addColumnsAVX(*float64, *float32, int, int, int, int) {}
+
+func separateAVX(*uint16, *uint16, *uint16, int, uint64, *[256][16]byte) {}

@@ -1,4 +1,4 @@
-// Command sumasm writes the assembly for the loops in internal/cpu/sums.go and quads.go.
+// Command sumasm writes the assembly for the loops in sums.go, quads.go and route.go of package cpu.
 package main
 
 import (
@@ -22,7 +22,33 @@ func main() {
 	pairwise("multiply", func(other, own reg.VecVirtual) { VMULPD(other, own, own) })
 	pairwise("least", least)
 	pairwise("greatest", greatest)
+	separate()
 	Generate()
+}
+
+// separate shuffles each eight rows twice, to bring those of either side to the front.
+func separate() {
+	TEXT("separateAVX", NOSPLIT, "func(left, right, rows *uint16, octets int, goLeft uint64, shuffles *[256][16]byte)")
+	Pragma("noescape")
+	left, right, rows := Load(Param("left"), GP64()), Load(Param("right"), GP64()), Load(Param("rows"), GP64())
+	goLeft, shuffles := Load(Param("goLeft"), GP64()).(reg.GPVirtual), Load(Param("shuffles"), GP64())
+	repeat("octet", Load(Param("octets"), GP64()), func() {
+		values, side := XMM(), GP64()
+		VMOVDQU(Mem{Base: rows}, values)
+		MOVBQZX(goLeft.As8(), side)
+		for _, out := range []reg.Register{left, right} {
+			chosen, offset, count := XMM(), GP64(), GP64()
+			LEAQ(Mem{Base: side, Index: side, Scale: 1}, offset)
+			VPSHUFB(Mem{Base: shuffles, Index: offset, Scale: 8}, values, chosen)
+			VMOVDQU(chosen, Mem{Base: out})
+			POPCNTQ(side, count)
+			LEAQ(Mem{Base: out, Index: count, Scale: 2}, out)
+			XORQ(U32(0xff), side)
+		}
+		SHRQ(Imm(8), goLeft)
+		ADDQ(Imm(16), rows)
+	})
+	RET()
 }
 
 // repeat runs body as many times as a register says, which may be none.
