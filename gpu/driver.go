@@ -165,7 +165,7 @@ func (s callerStream) record(event cu.Event) error {
 	return check("recording an event", C.recordEvent(handle[C.CUevent](event), C.uintptr_t(s)))
 }
 
-// upload has finished with pageable data when it returns.
+// upload may read data until the stream gets there, so the caller must keep it.
 func (s callerStream) upload(to uint64, data []byte) error {
 	if len(data) == 0 {
 		return nil

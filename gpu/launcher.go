@@ -24,8 +24,9 @@ type launcher struct {
 	// which saves the next one a launch at its start.
 	zeroed, work, staging op.Region
 	running               bool
-	// written is the host memory that Wait has yet to copy back.
-	written []sharedMemory
+	// shared is the run's host memory. It is kept from the collector until Wait, which copies
+	// back what was written.
+	shared []sharedMemory
 
 	// tables and calls are those of the previous run.
 	tables []uploadedTable
@@ -126,7 +127,7 @@ func (l *launcher) adopt(c *call, stream callerStream) error {
 		l.forgetCalls()
 		l.calls = calls
 	}
-	l.written = slices.DeleteFunc(c.shared, func(s sharedMemory) bool { return s.access&op.Write == 0 })
+	l.shared = c.shared
 	return nil
 }
 
@@ -237,9 +238,9 @@ func (l *launcher) Wait() error {
 	if !l.running {
 		return nil
 	}
-	written := l.written
-	l.running, l.written = false, nil
-	if err := l.done.Synchronize(); err != nil || len(written) == 0 {
+	err := l.done.Synchronize()
+	written := slices.DeleteFunc(l.shared, func(s sharedMemory) bool { return s.access&op.Write == 0 })
+	if l.running, l.shared = false, nil; err != nil || len(written) == 0 {
 		return failed("waiting for a call", err)
 	}
 	return l.device.do(func() error {
@@ -253,8 +254,10 @@ func (l *launcher) Wait() error {
 }
 
 func (l *launcher) Close() {
-	l.written = nil
-	_ = l.Wait() // nobody wants the result
+	if l.running {
+		_ = l.done.Synchronize() // nobody wants the result
+		l.running = false
+	}
 	l.device.release(func() {
 		l.free()
 		_ = cu.DestroyEvent(&l.done)
@@ -266,5 +269,5 @@ func (l *launcher) free() {
 	free(&l.zeroed)
 	free(&l.work)
 	freePinned(&l.staging)
-	l.zeroed.Size, l.work.Size, l.staging.Size, l.tables, l.written = 0, 0, 0, nil, nil
+	l.zeroed.Size, l.work.Size, l.staging.Size, l.tables, l.shared = 0, 0, 0, nil, nil
 }
