@@ -18,7 +18,7 @@ var shellBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```$")
 // Each way to install runs the main job outside the checkout. They take what is committed.
 func TestEveryWayToInstall(t *testing.T) {
 	if testing.Short() {
-		t.Skip("compiles the project four times")
+		t.Skip("compiles the project several times")
 	}
 	tools := cmp.Or(os.Getenv("TOOLS"), filepath.Join(root, ".tools"))
 	for _, path := range []string{filepath.Join(tools, "cuda"), filepath.Join(root, ".git")} {
@@ -50,6 +50,8 @@ func TestEveryWayToInstall(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "trainer/main.go"), []byte(programOf("README.md", "docs/gpu.md")), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	readme := shellBlock.FindStringSubmatch(read(filepath.Join(root, "README.md")))[1]
+	expect("cp trainer/ratings.csv clone; PATH=$PWD:$PATH; rm edgefeed; cd clone\n"+strings.Replace(readme, "go test ./...\n", "", 1), `{"epoch":0,"step":0,"src":[`)
 	expect("cd trainer\n"+blocks[1][1]+"go run .", "README.md: 1 batches, <nil>")
 	expect("cd trainer\n"+blocks[2][1]+"go version -m trainer", "gorgonia.org/cu")
 }
